@@ -34,7 +34,7 @@ bench: ## each figure beside its peer's; ONLY=NAME for one benchmark
 
 stress: ## everything at once, on the debug kernel
 	@$(need) tool rig test
-	@tools/testing/stress.sh
+	@tools/testing/kernel/stress
 
 upstream-tests: ## Linux's own perf and proc tests, on the stock and the patched kernel
 	@$(need) tool rig test

@@ -5,13 +5,20 @@
 # shellcheck source=tools/testing/lib/tap.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../lib/tap.sh"
 
-HISTORY=$LBR_ROOT/tools/testing/history
-
 # Builds the tool and the programs, and enters their directory.
 set_up() {
+	local plain=(-g -fno-inline -fno-stack-protector) bare=(-nostdlib -static -fno-pie -no-pie)
+
 	build_lbrtool
-	must make -s -C "$HISTORY" O="$TAP_TMP"
 	cd "$TAP_TMP" || exit 1
+	compile calls calls.c "${plain[@]}"
+	compile mishaps mishaps.c "${plain[@]}"
+	compile ticker ticker.c "${plain[@]}" "${bare[@]}"
+	compile smash smash.c "${plain[@]}"
+	compile smash-32 smash.c "${plain[@]}" "${bare[@]}" -m32 -DOWN_START
+	compile smash-no-id smash.c "${plain[@]}" -Wl,--build-id=none
+	compile smash-rebuilt smash.c "${plain[@]}" -Dcopy_name=wrong_name \
+		-Wl,--build-id=0x0123456789abcdef
 }
 
 # query FILE JQ-FILTER: of the JSON report.
@@ -27,7 +34,7 @@ open_calls() {
 # test_page trace|crash FILE: its HTML report, in a browser.
 test_page() {
 	must "$LBRTOOL" report --format html -o page.html "$2"
-	relay "the $1 page" timeout 300 node "$HISTORY/page-test.js" "$1" "$PWD/page.html"
+	relay "the $1 page" timeout 300 node "$HERE/page.js" "$1" "$PWD/page.html"
 }
 
 # refuses WHAT FILE REGEX: the report fails, with that one line and nothing else.

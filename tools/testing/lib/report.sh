@@ -9,18 +9,13 @@
 build_report_tools() {
 	local out=${LBR_TEST_OUT:-build}
 
-	build_tool
+	build_lbrtool
 	(
 		lock lbrtool
 		must make -C "$LBR_ROOT/tools/lbrtool" O="${LBR_TEST_OUT-}" "$out/make-recording"
 	) || exit 1
 	# shellcheck disable=SC2034 # the caller reads it
 	MAKE_RECORDING=$(cd "$LBR_ROOT/tools/lbrtool" && realpath "$out/make-recording")
-}
-
-# build_programs NAME...: into $TAP_TMP, with no frame pointers.
-build_programs() {
-	must make -C "$PROGRAMS" O="$TAP_TMP" "${@/#/$TAP_TMP/}"
 }
 
 # paths FILE JQ-FILTER: applies the filter to the report, with some helpers defined.

@@ -5,9 +5,17 @@
 
 # shellcheck source=scripts/lib/common.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../../../scripts/lib/common.sh"
+. "$LBR_ROOT/tools/testing/lib/programs.sh"
 
 export LBRVM=$LBR_ROOT/tools/testing/lbrvm/lbrvm
-export LBRTOOL=$LBR_ROOT/tools/lbrtool/lbrtool
+export LBRTOOL=${LBR_TEST_TOOL:-$LBR_ROOT/tools/lbrtool/lbrtool}
+# The folder of the running script, and the guest half of the running suite.
+HERE=$(dirname "$(realpath "$0")")
+# shellcheck disable=SC2034 # for the suites
+GUEST=$HERE/$(basename "$0" .test.sh).guest.sh
+# Public recordings from real CPUs. They are not in the repository.
+# shellcheck disable=SC2034 # for the suites
+REAL_FILES=${LBR_TEST_PERF_DATA:-$LBR_ROOT/../shared/perf-data}
 # BPF is loaded only into the guest's kernel. lbrvm does not pass this on.
 [[ -d /run/lbrvm ]] || export LBRTOOL_NO_BPF=1
 TAP_TMP=$(mktemp -d -t lbr-test.XXXXXX)
@@ -128,5 +136,5 @@ wait_until() {
 
 # build_lbrtool: make $LBRTOOL; safe beside another suite that does the same.
 build_lbrtool() {
-	must "$LBR_ROOT/scripts/build" lbrtool
+	[[ ${LBR_TEST_TOOL-} ]] || must "$LBR_ROOT/scripts/build" lbrtool
 }

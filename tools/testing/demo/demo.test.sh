@@ -1,0 +1,17 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# make demo
+# shellcheck source=tools/testing/lib/tap.sh
+. "$(dirname "$0")/../lib/tap.sh"
+
+run make -C "$LBR_ROOT" --no-print-directory demo
+is "make demo succeeds" "$status" 0
+((status == 0)) || diag "$err"
+like "it shows a good record" "$out" $'^status:\tok$'
+like "with the program's own calls" "$out" '^#[0-9]+ 0x[0-9a-f]+ -> 0x[0-9a-f]+ .*/server\+0x'
+is "it ends with the true call chain" "${out##*$'\n'}" \
+	"main → serve → handle_request → read_header → read"
+
+run "$HERE/demo" --cpu none --smp 1
+check "without branch records the demo fails" test "$status" -ne 0
+unlike "and shows no chain" "$out" 'serve →'

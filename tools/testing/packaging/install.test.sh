@@ -1,0 +1,34 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# make install and make deb, from a clone that is gone by the time they are used.
+# shellcheck source=tools/testing/lib/tap.sh
+. "$(dirname "$0")/../lib/tap.sh"
+
+if [[ ! -e $LBR_ROOT/.git ]]; then
+	skip "installing from a clone" "this is not a git checkout"
+	exit
+fi
+
+cd "$TAP_TMP" || exit
+must git clone -q "file://$LBR_ROOT" clone
+# With an empty cache: neither may need the kernel's source or QEMU.
+must env LBR_CACHE="$TAP_TMP/cache" make -C clone install PREFIX=/opt/lbr DESTDIR="$TAP_TMP/staged"
+must env LBR_CACHE="$TAP_TMP/cache" make -C clone deb DIST="$TAP_TMP"
+check "the rig was not built for it" test ! -e cache/linux -a ! -e cache/qemu
+is "the build leaves the checkout clean" "$(git -C clone status --porcelain)" ""
+rm -rf clone
+
+must dpkg-deb -x lbrtool_*.deb unpacked
+like "the package names its libraries" "$(dpkg-deb -f lbrtool_*.deb Depends)" 'libdw1'
+unlike "all its files are root's" "$(dpkg-deb -c lbrtool_*.deb | cut -d ' ' -f 2)" '[^rot/]'
+for prefix in staged/opt/lbr unpacked/usr; do
+	check "$prefix has the manual page" test -s "$prefix"/share/man/man1/lbrtool.1*
+	check "$prefix has the completion" test -s "$prefix/share/bash-completion/completions/lbrtool"
+done
+
+must "$LBRVM" --smp 1 -- "$GUEST"
+for prefix in staged/opt/lbr unpacked/usr; do
+	like "lbrtool show runs from $prefix" \
+		"$(jq -r '.threads[0] | .source + " " + .frames[0].function' "$prefix/shown")" \
+		'^lbr .*nanosleep'
+done

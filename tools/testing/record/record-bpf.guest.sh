@@ -1,0 +1,192 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# The guest's half of the record-bpf suites. For each SCENE it makes SCENE.data,
+# SCENE.out and SCENE.err here, and leaves the slow analysis to the host.
+# Usage: record-bpf.guest.sh PROGRAMS SCENE...
+
+# shellcheck source=tools/testing/lib/tap.sh
+. "$(dirname "$0")/../lib/tap.sh"
+
+[[ -d /run/lbrvm ]] || die "this loads BPF programs: run it inside lbrvm"
+
+programs=$1
+odd=$programs/odd-waits
+SYSFS=/sys/kernel/lbr_stack
+CGROUP=/sys/fs/cgroup/watched
+SYS_PAUSE=34
+
+record() {
+	"$LBRTOOL" record --source bpf -o "$scene.data" "$@"
+}
+
+# begin OPTION...: a recording that lasts until end.
+begin() {
+	"$LBRTOOL" record --source bpf -o "$scene.data" "$@" <&0 &
+	recorder=$!
+	wait_until 120 test -s "$scene.data"
+}
+
+end() {
+	kill -TERM "$recorder"
+	wait "$recorder"
+}
+
+# is_paused TID: in pause(), and off its CPU.
+is_paused() {
+	[[ $(<"/proc/$1/syscall") == "$SYS_PAUSE "* ]]
+}
+
+switches() {
+	sed -n 's/^voluntary_ctxt_switches:\t//p' "/proc/$1/status"
+}
+
+has_switched() {
+	(($(switches "$1") >= $2))
+}
+
+let_it_nap() {
+	wait_until 120 has_switched "$1" $(($(switches "$1") + 40))
+}
+
+# find_sleeper PID: sets $sleeper to its thread that never wakes, once that has blocked.
+find_sleeper() {
+	local task
+
+	for task in "/proc/$1/task/"*; do
+		[[ ${task##*/} == "$1" ]] || sleeper=${task##*/}
+	done
+	wait_until 60 is_paused "$sleeper"
+}
+
+# Sets $pid and $sleeper.
+start_stuck() {
+	"$odd" stuck >"$TAP_TMP/$scene" &
+	pid=$!
+	wait_until 60 grep -q -s ready "$TAP_TMP/$scene"
+	find_sleeper "$pid"
+}
+
+scene_two_waits() { record -- "$programs/two-waits" 3; }
+scene_twins() { record --state S -- "$odd" twins; }
+scene_crowd() { record --state S -- "$odd" crowd; }
+scene_deep() { record --state S -- "$odd" deep; }
+scene_bare_twins() { record --state S -- "$odd-bare" twins; }
+scene_bare_deep() { record --state S -- "$odd-bare" deep; }
+scene_state() { record --state D -- sh -c "$odd vfork; $odd deep"; }
+
+# The same addresses mean different things before and after each exec.
+scene_short_lived() {
+	record --state S -- setarch -R sh -c "for i in 1 2 3; do $odd deep; done; exec $odd twins"
+}
+
+# until_stuck OPTION...
+until_stuck() {
+	begin "$@" --state S -- sh -c "echo \$\$ >$TAP_TMP/pid; exec $odd stuck"
+	wait_until 120 grep -q ready "$scene.out"
+	pid=$(<"$TAP_TMP/pid")
+	find_sleeper "$pid"
+	let_it_nap "$pid"
+	end
+}
+
+scene_past_end() { until_stuck; }
+scene_min_time_past_end() { until_stuck --min-time 500ms; }
+scene_min_time() { record --state S --min-time 250ms -- "$programs/two-waits" 3; }
+
+scene_attach() {
+	start_stuck
+	begin --state S -p "$pid"
+	"$odd" deep
+	let_it_nap "$pid"
+	end
+	kill "$pid"
+}
+
+scene_all() {
+	begin --state S -a
+	[[ ! -d $SYSFS ]] || echo "during $(<$SYSFS/mode)"
+	"$odd" deep
+	end
+	[[ ! -d $SYSFS ]] || echo "after $(<$SYSFS/mode)"
+}
+
+scene_cgroup() {
+	mkdir -p $CGROUP/below
+	begin --state S --cgroup $CGROUP
+	[[ ! -d $SYSFS ]] || echo "during $(<$CGROUP/perf_event.lbr_mode)"
+	sh -c "echo \$\$ >$CGROUP/below/cgroup.procs; exec $odd deep"
+	"$programs/two-waits" >/dev/null
+	end
+	[[ ! -d $SYSFS ]] || echo "after $(<$CGROUP/perf_event.lbr_mode)"
+}
+
+scene_namespace() {
+	unshare --pid --fork --mount-proc \
+		"$LBRTOOL" record --source bpf -o "$scene.data" --state S -- "$odd" deep
+}
+
+scene_capabilities() {
+	setpriv --bounding-set -all,+bpf,+perfmon \
+		"$LBRTOOL" record --source bpf -o "$scene.data" --state S -- "$odd" deep
+}
+
+# With the recorder stopped, nobody empties the ring.
+scene_overflow() {
+	mkfifo "$TAP_TMP/go"
+	begin --state S -- "$odd" heavy <>"$TAP_TMP/go"
+	wait_until 120 grep -q ready "$scene.out"
+	kill -STOP "$recorder"
+	echo >"$TAP_TMP/go"
+	wait_until 120 grep -q "done" "$scene.out"
+	kill -CONT "$recorder"
+	wait "$recorder"
+}
+
+# One thread has a mode of its own, and a child is born armed.
+scene_arming() {
+	local shell child
+
+	start_stuck
+	echo branches >"/proc/$pid/task/$sleeper/lbr_mode"
+	mkfifo "$TAP_TMP/fork"
+	sh -c "read line; sleep 1000 & echo \$! >$TAP_TMP/child; wait" <>"$TAP_TMP/fork" &
+	shell=$!
+	begin -p "$pid,$shell"
+	echo >"$TAP_TMP/fork"
+	wait_until 60 test -s "$TAP_TMP/child"
+	child=$(<"$TAP_TMP/child")
+	echo "during $(cat /proc/{"$pid","$pid/task/$sleeper","$child"}/lbr_mode | paste -s)"
+	end
+	echo "after $(cat /proc/{"$pid","$pid/task/$sleeper","$child"}/lbr_mode | paste -s)"
+	kill "$pid" "$child"
+}
+
+scene_no_privilege() {
+	setpriv --reuid 65534 --clear-groups --regid 65534 \
+		"$LBRTOOL" record --source bpf -o /dev/shm/nobody.data -- true
+}
+
+scene_no_btf() {
+	mount -t tmpfs none /sys/kernel/btf
+	at_exit "umount /sys/kernel/btf"
+	record -- true
+}
+
+scene_switched_off() { LBRTOOL_NO_BPF=1 record -- true; }
+scene_no_lbr() { record --stacks lbr -- true; }
+
+# Its innermost frame can be unwound only from bp.
+scene_registers() {
+	"$odd" sized >"$TAP_TMP/$scene" &
+	pid=$!
+	wait_until 60 grep -q ready "$TAP_TMP/$scene"
+	wait_until 60 is_paused "$pid"
+	"$LBRTOOL" show --json --source unwind "$pid"
+	LBRTOOL_NO_BPF=1 "$LBRTOOL" show --json --source unwind "$pid"
+	kill "$pid"
+}
+
+for scene in "${@:2}"; do
+	"scene_$scene" >"$scene.out" 2>"$scene.err"
+	echo "status $?" >>"$scene.err"
+done

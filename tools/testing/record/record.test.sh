@@ -1,0 +1,103 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# lbrtool record from source lbr, and lbrtool report on perf's recordings, in the rig.
+# shellcheck source=tools/testing/lib/report.sh
+. "$(dirname "$0")/../lib/report.sh"
+
+build_lbrtool
+for arguments in "" "-a -p 1" "-p x" "-a --duration 0" "-a --source x" "-a --state Q"; do
+	# shellcheck disable=SC2086 # several words
+	run "$LBRTOOL" record $arguments
+	is "'record $arguments' is bad usage" "$status" 2
+done
+
+cd "$TAP_TMP" || exit 1
+build_programs two-waits block-states odd-waits hand-over
+relay "recording in the rig" "$LBRVM" --smp 2 --timeout 900 -- "$GUEST" </dev/null
+
+# check_two_waits WHAT NAME [LOG]: three rounds of 300 ms, 100 ms and a spin. The bounds are
+# the program's own. Its lower one may include a wait for a page, so what it asked for caps that.
+check_two_waits() {
+	local function asked=300 most least got
+
+	for function in long_wait short_wait; do
+		read -r most least < <(awk -v f=$function \
+			'$1 == f { print int($2 / 1e6) + 1, int($3 / 1e6) }' "${3:-$2}.log")
+		least=$((least < 3 * asked ? least : 3 * asked))
+		mapfile -t got < <(paths "$2.data" "under(\"$function\") | map(select(.state == \"sleeping\"))
+			| (map(.total_ns) | ms), ([.[0].max_ns] | ms), (.[0] | \"\(.count) \(.flags) \(names)\")")
+		between "$1: all the time in $function" "${got[0]}" $((least * 2 / 3)) "$most"
+		between "$1: its longest block" "${got[1]}" $((least * 97 / 300)) "$most"
+		like "$1: its stack is whole" "${got[2]}" "^3 \[\] _start;.*;main;$function;nap;.*nanosleep$"
+		asked=100
+	done
+	is "$1: the spin does not sleep" "$(paths "$2.data" 'under("spin") | map(.sleeping_ns) | ms')" 0
+}
+
+check_two_waits "a command" command
+like "record says what it did" "$(xargs <command.log)" 'recorded [0-9]+ blocks .* source lbr.* status 0'
+run perf report -i command.data --stdio -g none -s sym
+like "perf report opens a recording, and has its user frames" "$out" '^ +[0-9.]+% .* long_wait'
+like "and its kernel frames" "$out" '^ +[0-9.]+% .* do_nanosleep'
+check_two_waits "-a" all
+is "-a has other processes, but not the kernel's threads" "$(paths all.data '[.paths[].comm] |
+	[any(. == "record.guest.sh"), any(test("^kworker|^ksoftirq"))] | @text')" '[true,false]'
+check_two_waits "--cgroup" cgroup
+is "--cgroup leaves out other processes" "$(paths cgroup.data 'under("consume") | length')" 0
+check_two_waits "-o -" piped
+
+# It has been running all along, so its outer calls were never seen by the hardware.
+like "-p gives a running process whole stacks" "$(paths attach.data 'under("consume") |
+	max_by(.count) | "\(.flags - ["blocked-at-start", "blocked-at-end"]) \(names)"')" \
+	'^\[\] _start;.*;main;consume_all;consume;[_a-zA-Z]*read$'
+is "but not the callers that it had before a break in its record" "$(paths moves.data \
+	'any(under("linger")[]; .flags[0] == "truncated" and .frames[-1].function == "linger")')" true
+like "--wakers names the thread and its stack" \
+	"$(paths attach.data 'under("consume") | max_by(.count).wakers[0] | "\(.comm) \(names)"')" \
+	'^producer .*produce;[_a-zA-Z]*write$'
+is "and tells a timer from a task" \
+	"$(paths attach.data 'under("usleep") | max_by(.count).wakers[0].interrupt')" true
+
+mapfile -t got < <(paths states.data '(under("sleeping") | map(.sleeping_ns) | ms),
+	(under("uninterruptible") | map(.uninterruptible_ns) | ms),
+	([.paths[] | select(any(.frames[]; .function == "preempted")).runqueue_ns] | ms),
+	(under("sleeping") | map(.runqueue_ns) | add > 0), ([.duration_ns] | ms)')
+between "sleeping time" "${got[0]}" 50 "${got[4]}"
+between "uninterruptible time" "${got[1]}" 100 "${got[4]}"
+between "preempted time, of two processes" "${got[2]}" 20 $((2 * got[4]))
+is "run-queue time after a wake-up" "${got[3]}" true
+is "--state and --min-time" "$(paths filtered.data '[(under("uninterruptible") | length > 0),
+	.sleeping_ns, all(.paths[]; .median_ns >= 150e6)] | @text')" '[true,0,true]'
+is "a stack deeper than the kernel keeps is marked" \
+	"$(paths deep.data 'under("nap")[0] | "\(.flags) \(.frames | length > 16)"')" '["truncated"] true'
+
+# shellcheck disable=SC2016 # a variable of jq's
+is "a thread that never runs is blocked for the whole recording" "$(paths stuck.data '
+	.duration_ns as $all | under("never_wakes")[0] | "\(.flags) \(.total_ns == $all)"')" \
+	'["blocked-at-start","blocked-at-end"] true'
+is "so is, from then on, one that blocks during it" \
+	"$(paths end.data 'any(under("never_wakes")[]; .flags == ["blocked-at-end"])')" true
+
+is "Ctrl-C ends a recording in good order" "$(<INT.log) $(paths INT.data .truncated)" 'status 0 false'
+like "a full disk is a failure" "$(xargs <full.log)" 'No space left.*can be read status 1'
+for name in KILL full; do
+	run "$LBRTOOL" report $name.data
+	like "$name.data opens" "$out" '^ +consume '
+	like "and says what it lacks" "$status $err" '^0 .*was cut off'
+	check "and perf opens it too" perf report -i $name.data --stdio
+done
+like "lost samples are counted" "$(<lost.log)" 'warning: [0-9]+ records lost'
+between "and are in the report" "$(paths lost.data .lost)" 1 1000000
+
+perf=$("$LBR_ROOT/scripts/cache-path" perf-patched)
+check_two_waits "perf record --switch-events" perf-task
+check "--format branches agrees with perf script" diff <(perf_branches "$perf" perf-task.data) \
+	<("$LBRTOOL" report -f branches perf-task.data)
+must "$perf" inject -s -i perf-task.data -o injected.data
+check_two_waits "perf inject -s" injected perf-task
+check_two_waits "perf record -a -z -o -" perf-piped
+is "a group gives the cycles and instructions before each block" "$(paths perf-group.data '
+	(under("long_wait"), under("short_wait"))[0] | .cycles > 0 and .instructions > 0' | xargs)" 'true true'
+like "frame pointers and missing switch records are both marked" \
+	"$("$LBRTOOL" report -f folded perf-chain.data 2>&1)" \
+	'^two-waits;\[truncated\];\[unverified\];\[estimated\];.*nanosleep [0-9]+$'
