@@ -19,17 +19,18 @@ measure() {
 	awk '{ print $1 + $2, $3, $4 }' time.txt >>"$1.runs"
 }
 
-best() {
-	sort -n "$1.runs" | head -n 1
+# median NAME: the line of the run with the median CPU time.
+median() {
+	sort -n "$1.runs" | sed -n "$((ROUNDS / 2 + 1))p"
 }
 
 must "$MAKE_RECORDING" small.data switches $SWITCHES
-measure inject "$perf" inject -s -i small.data -o injected.data
-measure perf "$perf" report --stdio -i injected.data
-rm injected.data
 must "$MAKE_RECORDING" large.data switches $((10 * SWITCHES))
-sync large.data
+sync small.data large.data
 for ((round = 0; round < ROUNDS; round++)); do
+	measure inject "$perf" inject -s -i small.data -o injected.data
+	measure perf "$perf" report --stdio -i injected.data
+	rm injected.data
 	measure small "$LBRTOOL" report --top 0 small.data
 	measure large "$LBRTOOL" report --top 0 large.data
 done
@@ -39,7 +40,8 @@ must grep -q "in $((10 * SWITCHES)) blocks" large.out
 must grep -q -E '^# Samples: (1M|999K|1000K)' perf.out
 
 echo "$SWITCHES switches ($(du -m small.data | cut -f 1) MiB), 64 threads, 256 stacks of depth 17"
-awk -v runs="$(best inject) $(best perf) $(best small) $(best large)" 'BEGIN {
+echo "median of $ROUNDS interleaved runs of each command"
+awk -v runs="$(median inject) $(median perf) $(median small) $(median large)" 'BEGIN {
 	split(runs, n)
 	row = "%-36s %7.2f %10.2f %9.1f\n"
 	peak = n[3] > n[6] ? n[3] : n[6]
