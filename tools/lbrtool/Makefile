@@ -2,9 +2,12 @@
 #
 # make [O=DIR] [all | check | install | flags | clean]
 #
-# Every C file outside tests/ and fuzz/, but *.bpf.c, is part of the tool, and
-# every tests/*.c is a Check program. A *.mk file beside this one may add to
-# CPPFLAGS_TOOL, LIBS, EXTRA_OBJS and GENERATED (made before any object).
+# Every C file in the folders of LAYERS, but *.bpf.c, is part of the tool, and
+# every tests/*.c is a Check program. A *.mk file may add to CPPFLAGS_TOOL, LIBS
+# and GENERATED (made before any object).
+
+# A folder includes only those before it; scripts/check-layers reads this line.
+LAYERS	:= util model arch host symbols stack perfdata source analysis view cmd
 
 PREFIX	?= /usr/local
 CFLAGS	?= -O2 -g
@@ -15,18 +18,18 @@ Q	:= $(if $(V),,@)
 WARNINGS	:= -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 CPPFLAGS_TOOL	:= -std=gnu11 -D_GNU_SOURCE -iquote $(CURDIR) -iquote $(abspath $(OUT)) \
 		   -iquote $(abspath ../../include/uapi)
-LIBS		:= -ldw -lelf -liberty -lZydis -llzma -ldeflate -pthread
-EXTRA_OBJS	:=
+LIBS		:= -ldw -lelf -liberty -lipt -lzstd -lz -llzma -ldeflate -pthread
 GENERATED	:=
 
-SRCS	:= $(filter-out %.bpf.c tests/% build/%,$(wildcard *.c */*.c */*/*.c))
+ALL_SRCS := $(sort $(shell find $(LAYERS) -name '*.c'))
+SRCS	:= $(filter-out %.bpf.c cmd/main.c,$(ALL_SRCS))
 TESTS	:= $(patsubst %.c,$(OUT)/%,$(wildcard tests/*.c))
 
 all: $(TOOL)
 
--include $(wildcard *.mk)
+include $(wildcard arch/*/arch.mk *.mk)
 
-OBJS	:= $(patsubst %.c,$(OUT)/%.o,$(filter-out main.c,$(SRCS))) $(EXTRA_OBJS)
+OBJS	:= $(patsubst %.c,$(OUT)/%.o,$(SRCS))
 LIBRARY	:= $(OUT)/liblbrtool.a
 
 $(OUT)/%.o: %.c | $(GENERATED)
@@ -37,11 +40,18 @@ $(LIBRARY): $(OBJS)
 	$(Q)$(RM) $@ && $(AR) qcs $@ $^
 
 # Renamed into place, so that a running copy is never overwritten.
-$(TOOL): $(OUT)/main.o $(LIBRARY)
+$(TOOL): $(OUT)/cmd/main.o $(LIBRARY)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $(OUT)/lbrtool.new $^ $(LIBS) && mv $(OUT)/lbrtool.new $@
 
 $(TESTS): %: %.o $(LIBRARY)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(shell pkg-config --libs check)
+
+# For the suites and the benchmark.
+$(OUT)/make-recording: $(OUT)/tests/programs/make-recording.o $(LIBRARY)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+# The assembler includes these (PAGE_ASSET), so the compiler does not list them.
+$(patsubst %.c,$(OUT)/%.o,$(shell grep -l '^PAGE_ASSET' view/*.c)): $(wildcard view/page/*)
 
 # ONLY=NAME runs tests/NAME.c alone.
 check: $(if $(ONLY),$(OUT)/tests/$(ONLY),$(TESTS))
@@ -59,10 +69,10 @@ flags: $(GENERATED)
 # The directory that O names is the user's, and may hold anything.
 clean:
 	$(Q)$(RM) $(TOOL) $(LIBRARY) $(TESTS) $(GENERATED) \
-		$(foreach object,$(OBJS) $(BPF_OBJS) $(OUT)/main.o $(TESTS:=.o),$(object:.o=.[od]))
+		$(foreach object,$(OBJS) $(BPF_OBJS) $(OUT)/cmd/main.o $(TESTS:=.o),$(object:.o=.[od]))
 	$(if $(O),,$(Q)$(RM) -r build)
 
 .PHONY: all check install flags clean
 .DELETE_ON_ERROR:
 
--include $(OBJS:.o=.d) $(OUT)/main.d $(TESTS:=.d)
+-include $(OBJS:.o=.d) $(OUT)/cmd/main.d $(TESTS:=.d) $(OUT)/tests/programs/make-recording.d

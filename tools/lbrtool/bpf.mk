@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# bpf/NAME.bpf.c becomes the skeleton "NAME.skel.h". Nothing is read from the
-# running kernel: bpf/kernel-types.h has the types, and libbpf relocates them.
+# Each NAME.bpf.c becomes the skeleton "NAME.skel.h". Nothing is read from the
+# running kernel: host/bpf-types.h has the types, and libbpf relocates them.
 
 CLANG		?= clang
 BPFTOOL		?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
@@ -10,12 +10,12 @@ BPFTOOL		?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 BPF_CPPFLAGS	:= -target bpf -mcpu=v3 -std=gnu11 -iquote $(CURDIR) \
 		   -iquote $(abspath ../../include/uapi) \
 		   -idirafter /usr/include/$(shell $(CC) -print-multiarch)
-BPF_OBJS	:= $(patsubst %.c,$(OUT)/%.o,$(wildcard bpf/*.bpf.c))
+BPF_OBJS	:= $(patsubst %.c,$(OUT)/%.o,$(filter %.bpf.c,$(ALL_SRCS)))
 
 LIBS		+= -lbpf
 # As a system header, since bpftool's code is not ours to warn about.
 CPPFLAGS_TOOL	+= -isystem $(abspath $(OUT))/skeletons
-GENERATED	+= $(patsubst $(OUT)/bpf/%.bpf.o,$(OUT)/skeletons/%.skel.h,$(BPF_OBJS))
+GENERATED	+= $(patsubst %.bpf.o,$(OUT)/skeletons/%.skel.h,$(notdir $(BPF_OBJS)))
 
 # Linking drops the DWARF, and keeps the BTF.
 $(BPF_OBJS): $(OUT)/%.o: %.c
@@ -24,12 +24,12 @@ $(BPF_OBJS): $(OUT)/%.o: %.c
 		-c -o $@.dwarf $<
 	$(Q)$(BPFTOOL) gen object $@ $@.dwarf
 
-$(OUT)/skeletons/%.skel.h: $(OUT)/bpf/%.bpf.o
+$(OUT)/skeletons/%.skel.h: $(BPF_OBJS)
 	@mkdir -p $(@D)
-	$(Q)$(BPFTOOL) gen skeleton $< name $*_bpf >$@
+	$(Q)$(BPFTOOL) gen skeleton $(filter %/$*.bpf.o,$^) name $*_bpf >$@
 
 # -MMD leaves system headers out.
-$(patsubst %.c,$(OUT)/%.o,$(filter-out %.bpf.c,$(wildcard bpf/*.c))): $(GENERATED)
+$(patsubst %.c,$(OUT)/%.o,$(shell grep -l -E 'skel\.h|bpf/program\.h' $(SRCS))): $(GENERATED)
 
 bpf-flags:
 	@echo $(BPF_CPPFLAGS)

@@ -3,7 +3,6 @@
 # make fuzz [SECONDS=N] [ONLY=NAME]: runs each fuzzer under libFuzzer, ASan and UBSan.
 # A fuzzer is a fuzz/*.c and the seeds that fuzz/run.sh gives it. SECONDS=0 runs just those.
 
-SRCS		:= $(filter-out fuzz/%,$(SRCS))
 SECONDS		?= 60
 FUZZERS		:= $(or $(ONLY),perf_data recording branch_trace core proc_text jit_map)
 FUZZ_PROGRAMS	:= $(patsubst fuzz/%.c,$(OUT)/sanitized/fuzz-%,$(wildcard fuzz/*.c))

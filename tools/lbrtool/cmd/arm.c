@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "cmd/commands.h"
-#include "machine/arming.h"
+#include "host/arming.h"
 #include "util/alloc.h"
 #include "util/error.h"
 #include "util/options.h"

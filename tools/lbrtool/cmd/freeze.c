@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "cmd/commands.h"
+#include "host/proc.h"
 #include "util/error.h"
 #include "util/file.h"
 #include "util/options.h"
-#include "util/proc.h"
 
 static const char usage[] =
 	"Usage: lbrtool freeze PID...\n"

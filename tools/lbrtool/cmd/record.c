@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "cmd/commands.h"
-#include "recorder/recorder.h"
-#include "recorder/target.h"
+#include "host/target.h"
+#include "source/collect/recorder.h"
 #include "util/alloc.h"
 #include "util/duration.h"
 #include "util/error.h"

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "cmd/commands.h"
-#include "report/report.h"
+#include "cmd/report.h"
 #include "symbols/dso.h"
 #include "util/alloc.h"
 #include "util/error.h"

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "cmd/commands.h"
-#include "machine/arming.h"
-#include "run/watcher.h"
+#include "host/arming.h"
+#include "source/ptrace/watcher.h"
 #include "util/error.h"
 #include "util/options.h"
 

@@ -6,15 +6,15 @@
 #include <unistd.h>
 
 #include "cmd/commands.h"
-#include "machine/machine.h"
-#include "source/live.h"
+#include "host/killable.h"
+#include "host/machine.h"
+#include "host/proc.h"
+#include "source/live/live.h"
 #include "symbols/dso.h"
 #include "util/alloc.h"
 #include "util/duration.h"
 #include "util/error.h"
-#include "util/killable.h"
 #include "util/options.h"
-#include "util/proc.h"
 #include "view/threads.h"
 
 #define DEFAULT_OBSERVE_NS	(300 * NSEC_PER_MSEC)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The text of /proc/PID/lbr_stack and of /proc/PID/maps. */
 #include "fuzz/fuzz.h"
-#include "source/proc_lbr.h"
+#include "stack/proc_lbr.h"
 #include "symbols/space.h"
 #include "util/alloc.h"
 

@@ -2,8 +2,8 @@
 /* perf.data, recordings and core dumps, from the file to each view. */
 #include <sys/mman.h>
 
+#include "cmd/report.h"
 #include "fuzz/fuzz.h"
-#include "report/report.h"
 #include "symbols/dso.h"
 
 /* Reading the symbols of libc takes far longer than any input does. */

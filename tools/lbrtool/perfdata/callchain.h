@@ -2,7 +2,7 @@
 #ifndef LBRTOOL_PERFDATA_CALLCHAIN_H
 #define LBRTOOL_PERFDATA_CALLCHAIN_H
 
-#include "block.h"
+#include "model/block.h"
 #include "perfdata/perfdata.h"
 
 /* Points the kernel and user halves of @stack into the sample's call chain. */

@@ -3,13 +3,13 @@
 #ifndef LBRTOOL_PERFDATA_INTERNAL_H
 #define LBRTOOL_PERFDATA_INTERNAL_H
 
-#include "perfdata/cursor.h"
 #include "perfdata/inflate.h"
-#include "perfdata/ksyms.h"
 #include "perfdata/order.h"
 #include "perfdata/perfdata.h"
 #include "perfdata/stream.h"
 #include "perfdata/tasks.h"
+#include "symbols/ksyms.h"
+#include "util/bytes.h"
 
 struct perfdata {
 	char *name;

@@ -4,8 +4,8 @@
 #include <time.h>
 
 #include "perfdata/callchain.h"
-#include "perfdata/cursor.h"
 #include "perfdata/recording.h"
+#include "util/bytes.h"
 
 #define RECORDING_MAGIC		0x006c6f6f7472626cULL	/* "lbrtool" */
 #define RECORDING_EVENT_ID	1

@@ -7,7 +7,7 @@
 #ifndef LBRTOOL_PERFDATA_RECORDING_H
 #define LBRTOOL_PERFDATA_RECORDING_H
 
-#include "block.h"
+#include "model/block.h"
 #include "perfdata/perfdata.h"
 #include "perfdata/writer.h"
 

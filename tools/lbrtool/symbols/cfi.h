@@ -4,7 +4,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "symbols/unwind.h"
+#include "stack/unwind.h"
 
 enum cfi_rule_kind {
 	CFI_UNDEFINED,

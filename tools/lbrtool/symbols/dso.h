@@ -2,7 +2,7 @@
 #ifndef LBRTOOL_SYMBOLS_DSO_H
 #define LBRTOOL_SYMBOLS_DSO_H
 
-#include "record.h"
+#include "model/record.h"
 
 /*
  * A dso is one file of code. It is opened when first asked about, and lives

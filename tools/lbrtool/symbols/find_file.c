@@ -11,10 +11,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "host/killable.h"
 #include "symbols/internal.h"
 #include "util/alloc.h"
 #include "util/error.h"
-#include "util/killable.h"
 
 #define VDSO_MAX_SIZE (64UL << 10)
 

@@ -8,12 +8,12 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "host/killable.h"
+#include "host/proc.h"
 #include "symbols/internal.h"
 #include "util/alloc.h"
 #include "util/error.h"
 #include "util/file.h"
-#include "util/killable.h"
-#include "util/proc.h"
 
 #define JIT_MAP_MAX_SIZE (1024L << 20)
 /* Counted from the state, which follows the name. */

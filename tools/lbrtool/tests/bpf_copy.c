@@ -6,8 +6,8 @@
 #include <unistd.h>
 #include <sys/auxv.h>
 
-#include "bpf/copy.h"
-#include "bpf/loader.h"
+#include "host/bpf.h"
+#include "source/collect/bpf/copy.h"
 #include "tests/unit.h"
 #include "util/alloc.h"
 #include "util/file.h"

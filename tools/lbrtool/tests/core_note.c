@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "core/note.h"
+#include "stack/kernel_record.h"
 #include "tests/unit.h"
 #include "util/alloc.h"
 

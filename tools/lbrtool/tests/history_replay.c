@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "history/hot.h"
-#include "history/tree.h"
+#include "analysis/hot.h"
+#include "analysis/tree.h"
+#include "source/file/branches/targets.h"
 #include "tests/stepper.h"
-#include "trace/targets.h"
 #include "view/history.h"
 
 static unsigned int seed = 1;

@@ -6,9 +6,9 @@
 #include <intel-pt.h>
 
 #include "perfdata/writer.h"
+#include "source/file/branches/auxtrace.h"
 #include "tests/report_fixture.h"
 #include "tests/stepper.h"
-#include "trace/auxtrace.h"
 
 #define PMU_TYPE	8
 #define PROCESS		100

@@ -8,11 +8,11 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "source/live.h"
+#include "model/wait.h"
+#include "source/live/live.h"
 #include "tests/unit.h"
 #include "util/duration.h"
 #include "util/file.h"
-#include "wait.h"
 
 #define LOW_PAGE_SIZE 4096
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "machine/arming.h"
-#include "machine/status.h"
+#include "host/arming.h"
+#include "host/features.h"
 #include "tests/unit.h"
 
 /* Whether status says that source bpf lacks something, in words that hold @text. */

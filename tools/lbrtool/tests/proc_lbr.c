@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "source/proc_lbr.h"
+#include "stack/proc_lbr.h"
 #include "symbols/dso.h"
 #include "tests/unit.h"
 #include "util/alloc.h"

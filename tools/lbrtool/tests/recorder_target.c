@@ -3,11 +3,11 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "recorder/target.h"
+#include "host/proc.h"
+#include "host/target.h"
 #include "tests/unit.h"
 #include "util/duration.h"
 #include "util/file.h"
-#include "util/proc.h"
 
 static void *wait_for_end_of_file(void *fd)
 {

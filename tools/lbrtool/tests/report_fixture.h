@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "report/report.h"
+#include "cmd/report.h"
 #include "tests/unit.h"
 #include "util/file.h"
 

@@ -4,8 +4,8 @@
 #include <signal.h>
 #include <sys/resource.h>
 
+#include "analysis/timeline.h"
 #include "perfdata/recording.h"
-#include "profile/timeline.h"
 #include "tests/report_fixture.h"
 #include "tests/switch_file.h"
 

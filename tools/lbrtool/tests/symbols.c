@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "symbols/layout.h"
-#include "symbols/unwind.h"
+#include "arch/layout.h"
+#include "stack/unwind.h"
 #include "tests/unit.h"
 #include "util/file.h"
 #include "view/threads.h"

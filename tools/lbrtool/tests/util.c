@@ -3,13 +3,13 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "host/killable.h"
 #include "tests/unit.h"
 #include "util/alloc.h"
 #include "util/duration.h"
 #include "util/escape.h"
 #include "util/hashmap.h"
 #include "util/json.h"
-#include "util/killable.h"
 #include "util/options.h"
 
 START_TEST(names_stay_text)

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "history/history.h"
+#include "model/snapshot.h"
 
 struct json;
 struct report_view;

@@ -2,7 +2,7 @@
 /* One thread's last branches and its call tree, as text. */
 #include <inttypes.h>
 
-#include "history/tree.h"
+#include "analysis/tree.h"
 #include "util/alloc.h"
 #include "util/color.h"
 #include "view/history.h"

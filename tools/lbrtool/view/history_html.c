@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The data of the history page. view/page/history.js says what each member is. */
-#include "history/hot.h"
-#include "history/replay.h"
+#include "analysis/hot.h"
+#include "stack/replay.h"
 #include "symbols/dso.h"
 #include "util/alloc.h"
 #include "view/history.h"

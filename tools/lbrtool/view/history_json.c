@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "history/hot.h"
-#include "history/tree.h"
+#include "analysis/hot.h"
+#include "analysis/tree.h"
 #include "symbols/dso.h"
 #include "util/alloc.h"
 #include "util/json.h"

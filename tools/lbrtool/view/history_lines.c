@@ -2,7 +2,7 @@
 /* The formats for other programs to read line by line. */
 #include <inttypes.h>
 
-#include "history/replay.h"
+#include "stack/replay.h"
 #include "symbols/dso.h"
 #include "util/alloc.h"
 #include "util/error.h"

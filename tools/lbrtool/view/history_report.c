@@ -2,7 +2,7 @@
 /* The views of a history, as lbrtool report calls them. */
 #include <string.h>
 
-#include "report/report.h"
+#include "cmd/report.h"
 #include "view/history.h"
 
 static struct history_view view_of(const struct report *report)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
 
-#include "history/hot.h"
+#include "analysis/hot.h"
 #include "symbols/dso.h"
 #include "util/alloc.h"
 #include "util/color.h"

@@ -5,7 +5,7 @@
 
 #include "util/json.h"
 
-/* Defines the string @name as the text of view/page/@file. report.mk rebuilds it on a change. */
+/* Defines the string @name as the text of view/page/@file. The Makefile rebuilds it on a change. */
 #define PAGE_ASSET(name, file)						\
 	__asm__(".pushsection .rodata\n"				\
 		#name ": .incbin \"view/page/" file "\"\n"		\

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "profile/fold.h"
+#include "analysis/fold.h"
 #include "util/duration.h"
 #include "view/report_views.h"
 

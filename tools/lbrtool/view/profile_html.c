@@ -2,7 +2,7 @@
 /* The data of the blocked-time page. view/page/blocked.js says what each member is. */
 #include <string.h>
 
-#include "profile/timeline.h"
+#include "analysis/timeline.h"
 #include "symbols/dso.h"
 #include "util/alloc.h"
 #include "view/page.h"

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "profile/profile.h"
+#include "analysis/profile.h"
 #include "symbols/dso.h"
 #include "util/alloc.h"
 #include "util/error.h"

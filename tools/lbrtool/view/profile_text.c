@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "profile/fold.h"
+#include "analysis/fold.h"
 #include "symbols/dso.h"
 #include "util/color.h"
 #include "util/duration.h"

@@ -2,7 +2,7 @@
 /* The JSON trace format that Perfetto opens. Each block is printed as it is read. */
 #include <string.h>
 
-#include "profile/fold.h"
+#include "analysis/fold.h"
 #include "util/alloc.h"
 #include "util/duration.h"
 #include "util/json.h"

@@ -2,7 +2,7 @@
 #ifndef LBRTOOL_VIEW_REPORT_VIEWS_H
 #define LBRTOOL_VIEW_REPORT_VIEWS_H
 
-#include "report/report.h"
+#include "cmd/report.h"
 
 extern const struct report_view branch_stacks_view;
 

@@ -2,7 +2,7 @@
 #ifndef LBRTOOL_VIEW_STACK_H
 #define LBRTOOL_VIEW_STACK_H
 
-#include "record.h"
+#include "model/record.h"
 #include "symbols/dso.h"
 
 /* What the text and the JSON view both say about one frame. */

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "machine/status.h"
+#include "host/features.h"
 
 void view_status_text(FILE *out, const struct status *status);
 void view_status_json(FILE *out, const struct status *status);

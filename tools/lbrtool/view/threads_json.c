@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "model/wait.h"
 #include "util/json.h"
 #include "view/history.h"
 #include "view/stack.h"
 #include "view/threads.h"
-#include "wait.h"
 
 #define JSON_VERSION 1
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "model/wait.h"
 #include "util/alloc.h"
 #include "util/color.h"
 #include "util/duration.h"
@@ -11,7 +12,6 @@
 #include "view/history.h"
 #include "view/stack.h"
 #include "view/threads.h"
-#include "wait.h"
 
 #define THREADS_SHOWN	8
 #define WAITS_SHOWN	4

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <string.h>
 
+#include "host/killable.h"
 #include "source/live/process.h"
 #include "util/alloc.h"
-#include "util/killable.h"
 
 #define PAGE_SIZE	4096UL
 #define STACK_BLOCK	(4 * PAGE_SIZE)

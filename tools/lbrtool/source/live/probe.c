@@ -6,10 +6,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "host/killable.h"
 #include "source/live/probe.h"
 #include "util/alloc.h"
 #include "util/error.h"
-#include "util/killable.h"
 
 #define MAX_BATCHES		4
 #define BATCH_THREADS		64

@@ -4,8 +4,8 @@
 
 #include <sys/types.h>
 
-#include "util/proc.h"
-#include "wait.h"
+#include "host/proc.h"
+#include "model/wait.h"
 
 /* Reads what /proc has on threads, in the killable child. */
 

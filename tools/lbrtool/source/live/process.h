@@ -2,7 +2,7 @@
 #ifndef LBRTOOL_SOURCE_LIVE_PROCESS_H
 #define LBRTOOL_SOURCE_LIVE_PROCESS_H
 
-#include "source/live.h"
+#include "source/live/live.h"
 #include "source/live/probe.h"
 #include "symbols/space.h"
 #include "util/hashmap.h"

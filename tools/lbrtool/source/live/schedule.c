@@ -5,11 +5,11 @@
 #include <string.h>
 #include <time.h>
 
+#include "host/proc.h"
 #include "source/live/probe.h"
 #include "util/alloc.h"
 #include "util/duration.h"
 #include "util/file.h"
-#include "util/proc.h"
 
 #define CLOCKS_GOOD_FOR_NS (2 * NSEC_PER_SEC)
 

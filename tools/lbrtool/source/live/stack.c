@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <string.h>
 
-#include "bpf/registers.h"
-#include "history/replay.h"
 #include "source/live/process.h"
-#include "source/proc_lbr.h"
-#include "symbols/unwind.h"
+#include "source/live/registers.h"
+#include "stack/proc_lbr.h"
+#include "stack/replay.h"
+#include "stack/unwind.h"
 #include "util/alloc.h"
 
 #define INCOMPLETE (LBR_STACK_FLAG_TRUNCATED | LBR_STACK_FLAG_GAP | LBR_STACK_FLAG_PARTIAL | \

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Paths merged by their names alone, which also holds across builds and machines. */
+#ifndef LBRTOOL_ANALYSIS_FOLD_H
+#define LBRTOOL_ANALYSIS_FOLD_H
+
+#include "analysis/profile.h"
+
+struct fold {
+	char *line;
+	const struct path *path;	/* the heaviest of those merged, new before old */
+	u64 time_ns, count;
+	u64 old_time_ns, old_count;
+};
+
+struct folds {
+	struct fold *folds;	/* by the size of the change; with no baseline, by time */
+	size_t count;
+};
+
+/* "comm;outer;...;inner", escaped. The caller frees it. */
+char *path_folded(const struct path *path);
+/* @baseline may be NULL. */
+struct folds folds_make(const struct profile *profile, const struct profile *baseline);
+void folds_free(struct folds *folds);
+
+static inline u64 distance_u64(u64 a, u64 b)
+{
+	return a > b ? a - b : b - a;
+}
+
+#endif /* LBRTOOL_ANALYSIS_FOLD_H */

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef LBRTOOL_HOST_KILLABLE_H
+#define LBRTOOL_HOST_KILLABLE_H
+
+#include <sys/types.h>
+
+#include "util/base.h"
+
+/*
+ * Reading a task's memory or maps waits for its mmap_lock, and some /proc files
+ * wait for its exec. Only SIGKILL ends those waits, so they are made by a child
+ * process, which is replaced when it gets stuck.
+ */
+
+#define KILLABLE_BUFFER_SIZE (16UL << 20)
+
+/* The only memory that a job shares with its caller. Each job may overwrite it. */
+void *killable_buffer(void);
+
+/*
+ * Runs @job on the buffer, in the child. Returns its result, or -ETIMEDOUT if
+ * it went for the whole timeout without calling killable_progress().
+ */
+int killable_run(int (*job)(void *buffer));
+void killable_progress(void);
+void killable_set_timeout(u64 ns);
+/* The child, or 0. */
+pid_t killable_pid(void);
+
+/* Opens for reading a regular file that a job left open, and closes the job's descriptor. */
+int killable_take_fd(int job_fd);
+
+/* For jobs: reads the memory of a thread's process. Returns a count or -errno. */
+ssize_t memory_pread(int *mem_fd, pid_t tid, void *data, size_t size, u64 address);
+/* The same from outside a job. Leaves alone all but the last MiB of the buffer. */
+ssize_t killable_read_memory(pid_t tid, void *data, size_t size, u64 address);
+
+#endif /* LBRTOOL_HOST_KILLABLE_H */

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef LBRTOOL_HOST_MACHINE_H
+#define LBRTOOL_HOST_MACHINE_H
+
+#include <sys/types.h>
+
+#include "util/base.h"
+
+#define LBR_SYSFS "/sys/kernel/lbr_stack"
+
+/* The most that perf_event_paranoid may be for a user to arm their own tasks. */
+#define PARANOID_ALLOWS_ARMING 2
+
+/* What this machine offers, and what this user may do. Strings are owned; NULL if unknown. */
+struct machine {
+	char *kernel_release;
+	bool has_lbr_stack;
+	char *source;
+	char *depth;
+	char *mode;
+	char *available_modes;
+	bool cpu_has_lbr;	/* as perf's driver says, on any kernel */
+	bool is_virtual;
+	bool has_btf;
+	int paranoid;
+	int ptrace_scope;	/* Yama's; 0 without it */
+	bool may_ptrace_all;
+	bool may_read_kernel_stacks;	/* CAP_SYS_ADMIN */
+	bool may_load_bpf;
+	bool may_profile;	/* whatever perf_event_paranoid says */
+};
+
+void machine_read(struct machine *machine);
+void machine_clear(struct machine *machine);
+bool machine_has_mode(const struct machine *machine, const char *mode);
+/* What would give this user ptrace access to a process that was refused. */
+const char *machine_ptrace_advice(const struct machine *machine);
+
+#endif /* LBRTOOL_HOST_MACHINE_H */

@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "host/proc.h"
+#include "util/file.h"
+
+const char *status_field(const char *status, const char *key)
+{
+	size_t length = strlen(key);
+
+	for (const char *line = status; line; line = strchr(line, '\n')) {
+		line += *line == '\n';
+		if (!strncmp(line, key, length) && line[length] == ':' && line[length + 1] == '\t')
+			return line + length + 2;
+	}
+	return "";
+}
+
+/* The last number on a line of the thread's status file, or 0. */
+static pid_t read_last_id(pid_t tid, const char *key)
+{
+	char *status = file_read(NULL, "/proc/%d/status", tid);
+	const char *ids = status_field(status, key);
+	const char *tab = memrchr(ids, '\t', strcspn(ids, "\n"));
+	pid_t id = (pid_t)strtol(tab ?: ids, NULL, 10);
+
+	free(status);
+	return id;
+}
+
+pid_t proc_pid_of(pid_t tid)
+{
+	return read_last_id(tid, "Tgid");
+}
+
+pid_t proc_inner_tid(pid_t tid)
+{
+	return read_last_id(tid, "NSpid") ?: tid;
+}
+
+bool proc_has_lbr_stack(void)
+{
+	return !access("/proc/self/lbr_stack", F_OK);
+}

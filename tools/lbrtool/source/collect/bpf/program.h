@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* blocks.bpf.c in the kernel, set up for one recording. */
+#ifndef LBRTOOL_SOURCE_COLLECT_BPF_PROGRAM_H
+#define LBRTOOL_SOURCE_COLLECT_BPF_PROGRAM_H
+
+#include "source/collect/bpf/hardware.h"
+#include "blocks.skel.h"
+
+struct program {
+	struct blocks_bpf *skeleton;
+	struct temporary_arming arming;
+	int call_stack_event;	/* or -1 */
+};
+
+/* NULL, or the cause of the failure and its fix, to be freed. Close it in either case. */
+char *program_start(struct program *program, const struct collector_options *options);
+/* Stacks come from copies alone from here on. */
+void program_stop_snapshots(struct program *program);
+/* Stops timing. The tables stay, and show who was blocked at this moment. */
+void program_stop(struct program *program);
+void program_close(struct program *program);
+
+#endif /* LBRTOOL_SOURCE_COLLECT_BPF_PROGRAM_H */

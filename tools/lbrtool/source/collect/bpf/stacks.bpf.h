@@ -1,0 +1,238 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Part of blocks.bpf.c: recognizing the current task's stack, or sending it.
+ * The functions that are not static are so that the verifier walks them once.
+ */
+#ifndef LBRTOOL_SOURCE_COLLECT_BPF_STACKS_BPF_H
+#define LBRTOOL_SOURCE_COLLECT_BPF_STACKS_BPF_H
+
+#include "source/collect/bpf/threads.bpf.h"
+
+#define HASH_MULTIPLIER		0x9e3779b97f4a7c15ULL
+#define WAKEUP_BYTES		(256 << 10)
+#define RECORD_MAX_SIZE		(sizeof(struct lbr_stack_header) + \
+				 RECORD_MAX_ENTRIES * sizeof(struct lbr_stack_entry))
+
+int bpf_lbr_stack_read(struct task_struct *task, void *buf, __u32 size) __ksym __weak;
+
+__setting bool use_records;
+__setting bool use_snapshots;
+
+/* User space writes these. A key of 0 is a free place. */
+__u64 tally_keys[NR_TALLIES];
+struct pattern patterns[NR_TALLIES];
+bool snapshots_stopped;
+
+/* By CPU. A per-CPU map cannot have values this large. Used with interrupts off. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct stack_event);
+} scratch SEC(".maps");
+
+static __always_inline struct stack_event *this_scratch(void)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+
+	return bpf_map_lookup_elem(&scratch, &cpu);
+}
+
+static __always_inline __u64 mix(__u64 hash, __u64 value)
+{
+	return (hash + value) * HASH_MULTIPLIER;
+}
+
+/* What all blocks of a tally have in common, apart from the callers. */
+static __always_inline __u64 place_key(const struct thread_slot *slot, struct task_struct *task,
+				       __u64 ip, __u64 sp)
+{
+	const __u64 *comm = (const __u64 *)task->comm;
+	__u64 hash = mix(slot->serial << 8, slot->state);
+
+	hash = mix(mix(hash, comm[0]), comm[1]);
+	return mix(mix(hash ^ hash >> 32, ip), sp) | 1;
+}
+
+/* Leaves the record in @stack, and returns its key; or 0 if it is no call stack of now. */
+static __always_inline __u64 read_record(struct stack_event *stack, const struct thread_slot *slot,
+					 struct task_struct *task)
+{
+	const struct lbr_stack_header *header = &stack->header;
+	const struct lbr_stack_entry *entry = stack->entries;
+	__u64 hash, nr;
+
+	if (bpf_lbr_stack_read(task, &stack->header, RECORD_MAX_SIZE) < 0 ||
+	    header->status != LBR_STACK_STATUS_OK || header->mode != LBR_STACK_MODE_CALL_STACK ||
+	    header->flags & (LBR_STACK_FLAG_STALE | LBR_STACK_FLAG_FROZEN))
+		return 0;
+	hash = mix(place_key(slot, task, header->ip, header->sp), header->flags);
+	nr = opaque(header->nr_entries);
+	if (nr > RECORD_MAX_ENTRIES)
+		return 0;
+	hash += nr;
+	for (; nr; nr--, entry++)
+		hash = mix(hash, entry->from) + entry->to;
+	return mix(hash, 0) | 1;
+}
+
+static __always_inline __u32 find_by_record(__u64 key)
+{
+#pragma unroll
+	for (int probe = 0; probe < TALLY_PROBES; probe++)
+		if (tally_keys[tally_index(key, probe)] == key)
+			return tally_index(key, probe);
+	return TALLY_NO_STACK;
+}
+
+__noinline int pattern_holds(__u64 index, __u64 sp, __u64 bp)
+{
+	const struct pattern *pattern = &patterns[index % NR_TALLIES];
+	struct stack_event *stack = this_scratch();
+	__u64 nr = opaque(pattern->nr_words);
+	void *span;
+
+	if (!stack || nr > PATTERN_MAX_WORDS || (pattern->needs_bp && pattern->bp != bp))
+		return false;
+	/* Or the compiler, unsure of its alignment, would load each word byte by byte. */
+	span = (void *)opaque((__u64)stack->data);
+	for (__u64 i = 0; i < nr; i++) {
+		const struct pattern_word *word = &pattern->words[i];
+		__u64 size = word->span_size;
+
+		if (size && bpf_probe_read_user(span, size, (void *)sp + word->span_offset))
+			return false;
+		if (*(const __u64 *)(span + word->at) != word->value)
+			return false;
+	}
+	return true;
+}
+
+__noinline int find_by_pattern(__u64 index)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct pt_regs *regs = task_pt_regs(task);
+	__u64 sp = regs->sp, bp = regs->bp;
+	__u64 key = place_key(slot_at(index), task, regs->ip, sp);
+
+	/* Stacks that end at the same place share a key. */
+	for (int probe = 0; probe < TALLY_PROBES; probe++) {
+		__u32 tally = tally_index(key, probe);
+
+		if (tally_keys[tally] == key && pattern_holds(tally, sp, bp))
+			return tally;
+	}
+	return TALLY_NO_STACK;
+}
+
+static __always_inline void add_branches(struct stack_event *stack, const struct thread_slot *slot,
+					 struct task_struct *task)
+{
+	const __u32 entry_size = sizeof(struct lbr_stack_entry);
+	long size;
+
+	stack->branches_from = BRANCHES_NONE;
+	stack->record_key = use_records ? read_record(stack, slot, task) : 0;
+	if (stack->record_key) {
+		stack->branches_from = BRANCHES_RECORD;
+		return;
+	}
+	stack->header.nr_entries = 0;
+	if (!use_snapshots || snapshots_stopped)
+		return;
+	size = bpf_get_branch_snapshot(stack->data, SNAPSHOT_MAX_ENTRIES * entry_size, 0);
+	if (size > 0) {
+		stack->branches_from = BRANCHES_SNAPSHOT;
+		stack->header.nr_entries = (__u64)size / entry_size;
+	}
+}
+
+/* The main thread's stack ends at its arguments, and a pthread's at its control block. */
+static __always_inline __u64 stack_end(struct task_struct *task, __u64 sp)
+{
+	__u64 arguments = task->mm->start_stack, control_block = task->thread.fsbase;
+
+	if (control_block > sp && control_block < arguments)
+		return control_block;
+	return arguments >= sp ? arguments + sizeof(long) : ~0ULL;
+}
+
+/*
+ * Copies what the stack has in its @page'th page. No fault can be taken here,
+ * so a page that was never touched, or is swapped out, becomes a hole.
+ */
+__noinline int copy_page(__u64 page, __u64 end)
+{
+	struct stack_event *stack = this_scratch();
+	__u64 at, from, size;
+
+	if (!stack)
+		return false;
+	from = stack->copy_start + stack->copy_size;
+	if (from >= end)
+		return false;
+	size = COPY_PAGE_SIZE - from % COPY_PAGE_SIZE;
+	size = opaque(size < end - from ? size : end - from);
+	at = opaque(stack->header.nr_entries * sizeof(struct lbr_stack_entry) + stack->copy_size);
+	if (size > COPY_PAGE_SIZE || at > sizeof(stack->data) - COPY_PAGE_SIZE)
+		return false;
+	if (bpf_probe_read_user(&stack->data[at], size, (void *)from))
+		stack->copy_holes |= 1U << page;
+	stack->copy_size += size;
+	return true;
+}
+
+static __always_inline bool put_in_ring(struct stack_event *stack, __u64 size)
+{
+	__u64 unread = bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA);
+	/* A reader woken for each stack would preempt the very threads that it watches. */
+	__u64 flags = unread > WAKEUP_BYTES ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+
+	/* The rest is for the small events, so that time still counts when stacks are lost. */
+	if (unread > RING_BYTES - RING_BYTES / 8)
+		return false;
+	size = opaque(size);
+	return size <= sizeof(*stack) && !bpf_ringbuf_output(&events, stack, size, flags);
+}
+
+__noinline int send_stack(__u64 index)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct stack_event *stack = this_scratch();
+	struct thread_slot *slot = slot_at(index);
+	__u64 end, size;
+
+	/* In exec and exit, the registers belong to memory that is gone. */
+	if (!stack || slot->mm != (__u64)BPF_CORE_READ(task, mm) ||
+	    read_user_regs(&stack->regs, task))
+		return TALLY_NO_STACK;
+	describe(&stack->event, EVENT_STACK, slot, task, bpf_ktime_get_ns());
+	add_branches(stack, slot, task);
+	stack->slot = index;
+	stack->pattern_key = place_key(slot, task, stack->regs.ip, stack->regs.sp);
+	stack->copy_start = stack->regs.sp - RED_ZONE;
+	stack->copy_size = 0;
+	stack->copy_holes = 0;
+	end = stack_end(task, stack->regs.sp);
+	for (int page = 0; page < COPY_MAX_PAGES; page++)
+		if (!copy_page(page, end))
+			break;
+
+	size = offsetof(struct stack_event, data) +
+	       stack->header.nr_entries * sizeof(struct lbr_stack_entry) + stack->copy_size;
+	if (!put_in_ring(stack, size)) {
+		__sync_fetch_and_add(&losses.stacks, 1);
+		return TALLY_NO_STACK;
+	}
+	return TALLY_SENT;
+}
+
+/* The tally of the current task's stack as it is in memory, or what became of the stack. */
+static __always_inline __u32 find_or_send(__u64 index, const struct thread_slot *slot)
+{
+	__u32 tally = slot->has_patterns ? find_by_pattern(index) : TALLY_NO_STACK;
+
+	return tally < NR_TALLIES ? tally : send_stack(index);
+}
+
+#endif /* LBRTOOL_SOURCE_COLLECT_BPF_STACKS_BPF_H */

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A collector finds the blocks of the target's threads. The recorder does the
+ * rest: the command, signals, the file, mappings, kernel symbols, and the
+ * stacks of the threads that are blocked before the collector begins.
+ */
+#ifndef LBRTOOL_SOURCE_COLLECT_COLLECTOR_H
+#define LBRTOOL_SOURCE_COLLECT_COLLECTOR_H
+
+#include "model/block.h"
+
+struct address_space;
+struct recorder;
+
+enum target_kind {
+	TARGET_PROCESSES,	/* with the threads and children that they start */
+	TARGET_COMMAND,		/* the same, for one child that waits to exec: begin at its exec */
+	TARGET_CGROUP,		/* with its descendants */
+	TARGET_ALL,		/* every user task but lbrtool itself */
+};
+
+/* For a collector that has more than one way to get a stack. */
+enum stack_choice {
+	STACKS_AUTO,
+	STACKS_LBR,
+	STACKS_COPY,
+};
+
+struct collector_options {
+	enum target_kind target;
+	const pid_t *pids;
+	size_t nr_pids;
+	int cgroup_fd;		/* the open directory */
+	const char *cgroup_path;
+	/* The recorder applies these two to single blocks as well. */
+	unsigned int wait_kinds;	/* BIT(enum wait_kind) */
+	u64 min_ns;
+	bool wakers;
+	enum stack_choice stacks;
+};
+
+struct collector_ops {
+	const char *name;	/* the word for --source */
+	/*
+	 * Starts collecting and returns its state. If it cannot, it prints
+	 * nothing, returns NULL and sets @why to an allocated line with the
+	 * cause and the fix.
+	 */
+	void *(*open)(struct recorder *recorder, const struct collector_options *options,
+		      char **why);
+	/*
+	 * Adds the blocks that have ended. Called ten times a second, and when a
+	 * watched descriptor is readable. Sums may be held back for a second.
+	 * This and finish() return 0, or -1 after a message.
+	 */
+	int (*drain)(void *collector);
+	/* Stops, drains, and adds the threads still blocked: BLOCK_PAST_END, up to @end_ns. */
+	int (*finish)(void *collector, u64 end_ns);
+	void (*close)(void *collector);
+};
+
+extern const struct collector_ops lbr_collector;
+extern const struct collector_ops bpf_collector;
+
+/* Copies what it needs. Addresses are raw: the recorder tracks the mappings. */
+void recorder_add_block(struct recorder *recorder, const struct block *block);
+/* A thread got a CPU, and the collector had not seen it leave one. Repeats do no harm. */
+void recorder_first_run(struct recorder *recorder, pid_t tid, u64 time_ns);
+/* @what is a constant, and follows the number in a warning: "blocks lost: the map was full". */
+void recorder_add_loss(struct recorder *recorder, const char *what, u64 count);
+/* A process's mappings at a moment, or NULL. Ask in time order: it cannot go back. */
+const struct address_space *recorder_space(struct recorder *recorder, pid_t pid, u64 time_ns);
+/* Call only from an open() that will succeed. */
+void recorder_watch(struct recorder *recorder, int fd);
+
+#endif /* LBRTOOL_SOURCE_COLLECT_COLLECTOR_H */

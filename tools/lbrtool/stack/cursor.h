@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef LBRTOOL_STACK_CURSOR_H
+#define LBRTOOL_STACK_CURSOR_H
+
+#include "stack/unwind.h"
+
+/* One frame of a walk up a stack. A step that fails leaves it as it was. */
+struct cursor {
+	const struct unwind_target *target;
+	struct unwind_regs regs;
+	struct frame frame;
+	unsigned int word;	/* 4 or 8 */
+};
+
+enum step_result {
+	STEP_FAILED,
+	STEP_DONE,
+	STEP_OUTERMOST,		/* the frame has no caller */
+};
+
+void cursor_init(struct cursor *cursor, const struct unwind_target *target);
+bool cursor_read_word(const struct cursor *cursor, u64 address, u64 *value);
+/* Moves to the frame that has these registers; @kind is what its ip points at. */
+void cursor_move(struct cursor *cursor, const struct unwind_regs *regs, enum frame_kind kind);
+/* Whether the frame is one that no call leads to: a signal's trampoline, a context's root. */
+bool cursor_at_trampoline(const struct cursor *cursor);
+
+/* Steps to the caller by CFI, or out of a signal frame. */
+enum step_result cursor_step(struct cursor *cursor);
+/* Steps by the code alone, taking the function to begin at file offset @entry. */
+bool cursor_step_by_code(struct cursor *cursor, u64 entry);
+
+/* cfi_step.c: the caller's registers, from the row. */
+struct cfi_row;
+bool cfi_apply(const struct cursor *cursor, const struct cfi_row *row, struct unwind_regs *caller);
+/* Whether the row's CFA is bp plus a constant, and which. */
+bool cfi_uses_frame_pointer(const struct cursor *cursor, const struct cfi_row *row, s64 *offset);
+
+#endif /* LBRTOOL_STACK_CURSOR_H */
