@@ -286,8 +286,6 @@ int cmd_show(int argc, char **argv)
 				return bad_value(option, optarg);
 		}
 	}
-	request.live.prefetch_lines = !request.no_lines && !request.states && !request.name &&
-				      !request.min_wait_ns;
 	status = parse_pids(argc - optind, argv + optind, &request) ?: show(&request);
 	free(request.pids);
 	return status;

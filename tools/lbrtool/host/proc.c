@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "host/proc.h"
@@ -43,4 +44,14 @@ pid_t proc_inner_tid(pid_t tid)
 bool proc_has_lbr_stack(void)
 {
 	return !access("/proc/self/lbr_stack", F_OK);
+}
+
+void proc_raise_file_limit(void)
+{
+	struct rlimit files;
+
+	if (!getrlimit(RLIMIT_NOFILE, &files)) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
 }

@@ -14,6 +14,8 @@ const char *status_field(const char *status, const char *key);
 pid_t proc_pid_of(pid_t tid);
 /* The id that a thread has in its own pid namespace. */
 pid_t proc_inner_tid(pid_t tid);
+/* Lets this process open as many files as it may. */
+void proc_raise_file_limit(void);
 /* Whether the kernel has CONFIG_LBR_STACK. */
 bool proc_has_lbr_stack(void);
 

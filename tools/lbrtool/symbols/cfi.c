@@ -28,17 +28,10 @@ struct fde_head {
 	u32 size;
 } __packed;
 
-static bool has_debug_frame(struct dso *dso)
-{
-	GElf_Shdr header;
-
-	return elf_find_section(dso_debug_file(dso) ?: dso->file.elf, ".debug_frame", &header);
-}
-
 static Dwarf_Frame *find_frame(struct dso *dso, u64 offset)
 {
 	Dwarf_Frame *frame;
-	u64 vaddr;
+	u64 vaddr, bias;
 
 	if (!dso_offset_to_vaddr(dso, offset, &vaddr))
 		return NULL;
@@ -47,8 +40,8 @@ static Dwarf_Frame *find_frame(struct dso *dso, u64 offset)
 	dso->cfi_loaded = true;
 	if (!dwarf_cfi_addrframe(dso->cfi, vaddr, &frame))
 		return frame;
-	if (has_debug_frame(dso) &&
-	    !dwarf_cfi_addrframe(dwarf_getcfi(dso_dwarf(dso)), vaddr, &frame))
+	if (!dso->lacks_debug_frame &&
+	    !dwarf_cfi_addrframe(dwfl_module_dwarf_cfi(dso_module(dso), &bias), vaddr, &frame))
 		return frame;
 	return NULL;
 }

@@ -100,9 +100,11 @@ struct dso *dso_get(const struct dso_id *id)
 	dso->id.build_id_size = min_u64(id->build_id_size, BUILD_ID_MAX);
 	format_build_id(dso);
 	if (id->pid) {
-		u64 namespace = file_view_of(id->pid)->mount_namespace;
+		const struct file_view *view = file_view_of(id->pid), *own = file_view_of(0);
 
-		dso->foreign_mounts = namespace && namespace != file_view_of(0)->mount_namespace;
+		dso->foreign_mounts = view->mount_namespace &&
+				      view->mount_namespace != own->mount_namespace;
+		dso->other_root = memcmp(view, own, sizeof(*own));
 	}
 	entry->value = dso;
 	return dso;
@@ -129,8 +131,7 @@ static void dso_free(void *value)
 	dso_free_cfi(dso);
 	dso_free_lines(dso);
 	symtab_free(&dso->symtab);
-	elf_file_close(&dso->mini_debug);
-	elf_file_close(&dso->debug);
+	dwfl_end(dso->session);
 	elf_file_close(&dso->file);
 	free(dso->jit_text);
 	free(dso->segments);

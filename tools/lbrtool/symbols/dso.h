@@ -65,8 +65,6 @@ struct source_line {
  * Cached, but the first call for a file reads its DWARF. @dso may be NULL.
  */
 size_t dso_source_lines(struct dso *dso, u64 offset, const struct source_line **lines);
-/* Starts that reading in the background. @dso may be NULL. */
-void dso_prefetch_lines(struct dso *dso);
 
 /* The file's bytes from @offset on, with their count in @size; or NULL. */
 const u8 *dso_bytes(struct dso *dso, u64 offset, size_t *size);

@@ -32,7 +32,7 @@ bool elf_file_from_fd(struct elf_file *file, int fd)
 	return keep_if_elf(file);
 }
 
-bool elf_file_from_path(struct elf_file *file, const char *root, const char *path)
+int open_regular_file(const char *root, const char *path)
 {
 	char *full = xasprintf("%s%s", root, path);
 	struct stat status;
@@ -42,7 +42,7 @@ bool elf_file_from_path(struct elf_file *file, const char *root, const char *pat
 	if (!stat(full, &status) && S_ISREG(status.st_mode))
 		fd = open(full, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	free(full);
-	return elf_file_from_fd(file, fd);
+	return fd;
 }
 
 bool elf_file_from_image(struct elf_file *file, void *image, size_t size)

@@ -26,28 +26,38 @@ bool path_is_deleted(const char *path)
 }
 
 /* Old recordings pad short build ids with zeroes, so all bytes are compared. */
-static bool keep_if_matching(const struct dso *dso, struct elf_file *file)
+bool dso_has_build_id_of(const struct dso *dso, Elf *elf)
 {
 	u8 wanted[BUILD_ID_MAX] = { }, found[BUILD_ID_MAX];
 
 	memcpy(wanted, dso->id.build_id, dso->id.build_id_size);
-	elf_build_id(file->elf, found);
-	if (!dso->id.build_id_size || !memcmp(wanted, found, BUILD_ID_MAX))
-		return true;
-	elf_file_close(file);
-	return false;
+	elf_build_id(elf, found);
+	return !memcmp(wanted, found, BUILD_ID_MAX);
 }
 
-bool dso_open_matching(const struct dso *dso, struct elf_file *file, const char *path)
+bool dso_keep_if_matching(struct dso *dso)
+{
+	if (dso->id.build_id_size && !dso_has_build_id_of(dso, dso->file.elf))
+		elf_file_close(&dso->file);
+	return dso->file.elf;
+}
+
+static bool open_path(struct dso *dso, const char *root, const char *path)
+{
+	return elf_file_from_fd(&dso->file, open_regular_file(root, path)) &&
+	       dso_keep_if_matching(dso);
+}
+
+/* Tries @path under our own root, and then under that of the dso's process. */
+static bool open_in_either_root(struct dso *dso, const char *path)
 {
 	char root[32];
 
 	snprintf(root, sizeof(root), "/proc/%d/root", dso->id.pid);
 	/* In our own namespace, the kernel gave the path as we see it, chroot or not. */
-	if ((!dso->foreign_mounts || dso->id.build_id_size) &&
-	    elf_file_from_path(file, "", path) && keep_if_matching(dso, file))
+	if ((!dso->foreign_mounts || dso->id.build_id_size) && open_path(dso, "", path))
 		return true;
-	return dso->id.pid && elf_file_from_path(file, root, path) && keep_if_matching(dso, file);
+	return dso->id.pid && open_path(dso, root, path);
 }
 
 static bool link_is(int dir_fd, const char *link, const char *path)
@@ -63,8 +73,7 @@ static bool open_executable(struct dso *dso)
 	char link[32];
 
 	snprintf(link, sizeof(link), "/proc/%d/exe", dso->id.pid);
-	return link_is(AT_FDCWD, link, dso->id.path) && elf_file_from_path(&dso->file, "", link) &&
-	       keep_if_matching(dso, &dso->file);
+	return link_is(AT_FDCWD, link, dso->id.path) && open_path(dso, "", link);
 }
 
 struct mapped_file_job {
@@ -108,7 +117,7 @@ static bool open_mapped_file(struct dso *dso)
 	snprintf(job->path, sizeof(job->path), "%s", dso->id.path);
 	fd = killable_run(open_mapped_file_job);
 	return fd >= 0 && elf_file_from_fd(&dso->file, killable_take_fd(fd)) &&
-	       keep_if_matching(dso, &dso->file);
+	       dso_keep_if_matching(dso);
 }
 
 /* All 64-bit tasks have the same vDSO as we do. A 32-bit task has to be asked. */
@@ -130,7 +139,7 @@ static bool open_vdso(struct dso *dso)
 		return false;
 	}
 	return elf_file_from_image(&dso->file, image, size > 0 ? size : 0) &&
-	       keep_if_matching(dso, &dso->file);
+	       dso_keep_if_matching(dso);
 }
 
 /* A package that was reinstalled, or perf's cache, may still have the build. */
@@ -144,9 +153,8 @@ static bool open_by_build_id(struct dso *dso, const char *path)
 		return false;
 	cached = xasprintf("%s/.debug/.build-id/%.2s/%s/elf", home ?: "", dso->build_id,
 			   dso->build_id + 2);
-	found = dso_open_matching(dso, &dso->file, path) ||
-		dso_open_matching(dso, &dso->file, cached) ||
-		dso_download(dso, &dso->file, "executable");
+	found = open_in_either_root(dso, path) || open_in_either_root(dso, cached) ||
+		dso_download(dso);
 	free(cached);
 	return found;
 }
@@ -189,7 +197,7 @@ bool dso_find_file(struct dso *dso)
 		return false;
 	if (dso->id.pid && open_executable(dso))
 		return true;
-	if (!deleted && !is_covered(dso) && dso_open_matching(dso, &dso->file, path))
+	if (!deleted && !is_covered(dso) && open_in_either_root(dso, path))
 		return true;
 	if (dso->id.pid && open_mapped_file(dso))
 		return true;

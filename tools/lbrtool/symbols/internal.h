@@ -2,7 +2,7 @@
 #ifndef LBRTOOL_SYMBOLS_INTERNAL_H
 #define LBRTOOL_SYMBOLS_INTERNAL_H
 
-#include <elfutils/libdw.h>
+#include <elfutils/libdwfl.h>
 #include <gelf.h>
 
 #include "symbols/dso.h"
@@ -32,6 +32,7 @@ struct dso {
 	char build_id[2 * BUILD_ID_MAX + 1];
 	bool is_jit;
 	bool foreign_mounts;	/* our own file at its path would be another one */
+	bool other_root;	/* the process has its own mounts, or called chroot() */
 
 	bool opened;
 	struct elf_file file;
@@ -42,18 +43,14 @@ struct dso {
 	u64 eh_frame_hdr;	/* file offset, or 0 */
 	bool is_32bit;
 
-	bool debug_searched;
-	struct elf_file debug;
-	struct elf_file mini_debug;
+	Dwfl *session;
+	Dwfl_Module *module;
 
 	bool symtab_loaded;
 	struct symtab symtab;
 	char *jit_text;
+	bool lacks_debug_frame;	/* known without reading the DWARF */
 
-	bool dwarf_loaded;
-	struct inflation *inflation;	/* under way, or NULL */
-	struct elf_file inflated;
-	Dwarf *dwarf;
 	struct hashmap lines;	/* offset -> struct line_list */
 
 	bool cfi_loaded;
@@ -72,9 +69,10 @@ const GElf_Phdr *dso_code_segment(struct dso *dso, u64 offset);
 void dso_note_missing_symbols(struct dso *dso);
 
 /* elf_file.c */
+/* Opens @path under @root for reading. Returns -1 unless it is a regular file. */
+int open_regular_file(const char *root, const char *path);
 /* Takes over @fd, which may be negative. False unless it is a regular ELF file. */
 bool elf_file_from_fd(struct elf_file *file, int fd);
-bool elf_file_from_path(struct elf_file *file, const char *root, const char *path);
 /* Takes over @image. */
 bool elf_file_from_image(struct elf_file *file, void *image, size_t size);
 void elf_file_close(struct elf_file *file);
@@ -82,21 +80,18 @@ Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header);
 /* 0 if the file has none. */
 size_t elf_build_id(Elf *elf, u8 build_id[BUILD_ID_MAX]);
 
-/* inflate.c. @elf must stay open from the start to the finish. */
-struct inflation *inflation_start(Elf *elf);
-/* Frees @job. Leaves @inflated empty unless the DWARF was compressed in a way that it knows. */
-void inflation_finish(struct inflation *job, struct elf_file *inflated);
-
-/* find_file.c, find_debug.c */
+/* find_file.c */
 bool path_is_deleted(const char *path);
 bool dso_find_file(struct dso *dso);
-/* Opens @path under the root of the dso's process, or ours, if its build id is the dso's. */
-bool dso_open_matching(const struct dso *dso, struct elf_file *file, const char *path);
-/* Asks the servers in DEBUGINFOD_URLS. @what is "executable" or "debuginfo". */
-bool dso_download(const struct dso *dso, struct elf_file *file, const char *what);
-/* The separate debug file, or NULL. */
-Elf *dso_debug_file(struct dso *dso);
-Elf *dso_mini_debug_file(struct dso *dso);
+bool dso_has_build_id_of(const struct dso *dso, Elf *elf);
+/* Closes dso->file, and returns false, if it is another build than the one that ran. */
+bool dso_keep_if_matching(struct dso *dso);
+
+/* debug_data.c */
+/* libdwfl's view of the file and its debug data, or NULL. */
+Dwfl_Module *dso_module(struct dso *dso);
+/* Gets dso->file from the servers in DEBUGINFOD_URLS. */
+bool dso_download(struct dso *dso);
 
 /* symtab.c, plt.c, jit.c */
 struct symtab_entry *symtab_add(struct symtab *symtab, const char *name, u64 start, u64 size);
@@ -107,7 +102,6 @@ const struct symtab_entry *symtab_find(struct dso *dso, u64 offset);
 void symtab_free(struct symtab *symtab);
 
 /* lines.c, cfi.c */
-Dwarf *dso_dwarf(struct dso *dso);
 void dso_free_lines(struct dso *dso);
 void dso_free_cfi(struct dso *dso);
 /* The function around @offset, by symbol or CFI. */

@@ -13,29 +13,6 @@ struct line_list {
 	size_t nr;
 };
 
-static Elf *file_with_dwarf(struct dso *dso)
-{
-	return dso_debug_file(dso) ?: dso->file.elf;
-}
-
-void dso_prefetch_lines(struct dso *dso)
-{
-	if (dso_open(dso) && !dso->dwarf_loaded && !dso->inflation)
-		dso->inflation = inflation_start(file_with_dwarf(dso));
-}
-
-Dwarf *dso_dwarf(struct dso *dso)
-{
-	dso_prefetch_lines(dso);
-	if (!dso->inflation)
-		return dso->dwarf;
-	inflation_finish(dso->inflation, &dso->inflated);
-	dso->inflation = NULL;
-	dso->dwarf_loaded = true;
-	dso->dwarf = dwarf_begin_elf(dso->inflated.elf ?: file_with_dwarf(dso), DWARF_C_READ, NULL);
-	return dso->dwarf;
-}
-
 static bool find_unit(Dwarf *dwarf, u64 vaddr, Dwarf_Die *unit)
 {
 	Dwarf_CU *cu = NULL;
@@ -126,7 +103,8 @@ static bool add_scopes(struct line_list *list, Dwarf_Die *unit, Dwarf_Die *paren
 
 static void find_lines(struct dso *dso, u64 offset, struct line_list *list)
 {
-	Dwarf *dwarf = dso_dwarf(dso);
+	Dwarf_Addr bias;
+	Dwarf *dwarf = dwfl_module_getdwarf(dso_module(dso), &bias);
 	struct source_line *line;
 	Dwarf_Line *row;
 	Dwarf_Die unit;
@@ -175,8 +153,4 @@ static void free_line_list(void *value)
 void dso_free_lines(struct dso *dso)
 {
 	hashmap_clear(&dso->lines, free_line_list);
-	dwarf_end(dso->dwarf);
-	if (dso->inflation)
-		inflation_finish(dso->inflation, &dso->inflated);
-	elf_file_close(&dso->inflated);
 }

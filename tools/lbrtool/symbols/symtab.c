@@ -26,29 +26,30 @@ static unsigned int alias_rank(const GElf_Sym *symbol, const char *name)
 	       min_u64(strcspn(name, "@"), UINT16_MAX);
 }
 
-static bool add_section(struct dso *dso, Elf *elf, const char *section_name)
+static void add_functions(struct dso *dso)
 {
+	Dwfl_Module *module = dso_module(dso);
+	int count = dwfl_module_getsymtab(module);
+	Elf *origin = NULL;
 	GElf_Shdr header;
-	Elf_Scn *section = elf_find_section(elf, section_name, &header);
-	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-	GElf_Sym symbol;
 
-	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+	for (int i = 0; i < count; i++) {
+		GElf_Sym symbol = { };
+		u64 address, start;
+		const char *name = dwfl_module_getsym_info(module, i, &symbol, &address, NULL,
+							   &origin, NULL);
 		int type = GELF_ST_TYPE(symbol.st_info);
-		const char *name;
-		u64 start;
 
-		if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol.st_shndx == SHN_UNDEF ||
+		if (!name || !*name || (type != STT_FUNC && type != STT_GNU_IFUNC) ||
+		    symbol.st_shndx == SHN_UNDEF ||
 		    !dso_vaddr_to_offset(dso, symbol.st_value, &start))
-			continue;
-		name = elf_strptr(elf, header.sh_link, symbol.st_name);
-		if (!name || !*name)
 			continue;
 		/* Without a size, any byte but the first could be another function's. */
 		symtab_add(&dso->symtab, name, start, symbol.st_size ?: 1)->rank =
 			alias_rank(&symbol, name);
 	}
-	return data;
+	dso->lacks_debug_frame = elf_find_section(origin, ".debug_info", &header) &&
+				 !elf_find_section(origin, ".debug_frame", &header);
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -86,11 +87,7 @@ static void load_symtab(struct dso *dso)
 	if (dso->is_jit) {
 		symtab_add_jit(dso);
 	} else if (dso_open(dso)) {
-		if (!add_section(dso, dso_debug_file(dso), ".symtab") &&
-		    !add_section(dso, dso->file.elf, ".symtab")) {
-			add_section(dso, dso->file.elf, ".dynsym");
-			add_section(dso, dso_mini_debug_file(dso), ".symtab");
-		}
+		add_functions(dso);
 		symtab_add_plt(dso);
 	}
 	sort_and_settle_clashes(dso);

@@ -97,25 +97,6 @@ START_TEST(another_build_gives_no_name)
 	ck_assert_str_eq(dso_build_id(dso_get(&id)), "0100");
 }
 
-/* The C library's DWARF, where it is installed, is compressed. */
-START_TEST(prefetched_lines_are_the_same_and_need_not_be_used)
-{
-	const struct source_line *lines;
-	size_t counts[3];
-
-	for (size_t round = 0; round < ARRAY_SIZE(counts); round++) {
-		struct frame frame = frame_at(dlsym(RTLD_DEFAULT, "getppid"));
-
-		if (round)
-			dso_prefetch_lines(frame.dso);
-		if (round != 1)
-			counts[round] = dso_source_lines(frame.dso, frame.offset, &lines);
-		space_clear(&own_space);
-		dso_free_all();
-	}
-	ck_assert_uint_eq(counts[0], counts[2]);
-}
-
 START_TEST(sees_tail_calls)
 {
 	struct frame callee = frame_at(LABEL(fixed_call)), left;
@@ -246,7 +227,6 @@ int main(void)
 		another_build_gives_no_name, sees_tail_calls, sizes_frames_only_where_certain,
 		drops_dead_frames, threads_that_left_different_functions_are_not_grouped,
 		new_jit_code_replaces_what_it_overlaps, jit_maps_may_be_spaced_in_any_way,
-		prefetched_lines_are_the_same_and_need_not_be_used,
 	};
 
 	return run_tests("symbols", tests, ARRAY_SIZE(tests));

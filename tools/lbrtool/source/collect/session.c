@@ -7,10 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "host/proc.h"
 #include "host/target.h"
 #include "perfdata/output.h"
 #include "source/collect/child.h"
@@ -49,7 +49,6 @@ static void note_signal(int number)
 static void prepare_process(void)
 {
 	struct sigaction action = { .sa_handler = note_signal, .sa_flags = SA_RESTART };
-	struct rlimit files;
 
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
@@ -59,10 +58,7 @@ static void prepare_process(void)
 	/* So that these come as errors of write(). */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	if (!getrlimit(RLIMIT_NOFILE, &files)) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
+	proc_raise_file_limit();
 }
 
 void recorder_watch(struct recorder *recorder, int fd)

@@ -114,8 +114,6 @@ static void add_thread(struct collector *collector, struct process *process, str
 			probe->state = 'R';
 		}
 	}
-	for (size_t i = 0; collector->options->prefetch_lines && i < record.nr_frames; i++)
-		dso_prefetch_lines(record.frames[i].dso);
 	snapshot->records = array_grow(snapshot->records, index, sizeof(record));
 	collector->runs = array_grow(collector->runs, index, sizeof(*collector->runs));
 	snapshot->records[index] = record;

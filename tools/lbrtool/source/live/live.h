@@ -10,7 +10,6 @@ struct live_options {
 	enum origin source;	/* ORIGIN_NONE: the best, joined where that helps */
 	bool describe_waits;	/* fill in record->wait */
 	u64 observe_ns;		/* with that: how long to watch for threads that keep waking */
-	bool prefetch_lines;	/* the caller will want the source lines of every frame */
 };
 
 /* What kept a snapshot from being whole. */
