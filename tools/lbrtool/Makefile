@@ -27,7 +27,10 @@ TESTS	:= $(patsubst %.c,$(OUT)/%,$(wildcard tests/*.c))
 
 all: $(TOOL)
 
-include $(wildcard arch/*/arch.mk *.mk)
+include $(wildcard arch/*/arch.mk)
+# "user-regs.h" is that of the machine that we build for.
+CPPFLAGS_TOOL += -DHOST_ARCH=$(HOST_ARCH) -iquote $(abspath $(HOST_ARCH_DIR))
+include $(wildcard *.mk)
 
 OBJS	:= $(patsubst %.c,$(OUT)/%.o,$(SRCS))
 LIBRARY	:= $(OUT)/liblbrtool.a

@@ -8,7 +8,7 @@ BPFTOOL		?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 
 # For <asm/types.h>, which Debian keeps in a directory for each architecture.
 BPF_CPPFLAGS	:= -target bpf -mcpu=v3 -std=gnu11 -iquote $(CURDIR) \
-		   -iquote $(abspath ../../include/uapi) \
+		   -iquote $(abspath $(HOST_ARCH_DIR)) -iquote $(abspath ../../include/uapi) \
 		   -idirafter /usr/include/$(shell $(CC) -print-multiarch)
 BPF_OBJS	:= $(patsubst %.c,$(OUT)/%.o,$(filter %.bpf.c,$(ALL_SRCS)))
 
@@ -29,7 +29,7 @@ $(OUT)/skeletons/%.skel.h: $(BPF_OBJS)
 	$(Q)$(BPFTOOL) gen skeleton $(filter %/$*.bpf.o,$^) name $*_bpf >$@
 
 # -MMD leaves system headers out.
-$(patsubst %.c,$(OUT)/%.o,$(shell grep -l -E 'skel\.h|bpf/program\.h' $(SRCS))): $(GENERATED)
+$(patsubst %.c,$(OUT)/%.o,$(shell grep -l -E 'skel\.h|bpf/(program|tallies)\.h' $(SRCS))): $(GENERATED)
 
 bpf-flags:
 	@echo $(BPF_CPPFLAGS)

@@ -3,24 +3,23 @@
 
 #include "analysis/fold.h"
 #include "util/alloc.h"
-#include "util/error.h"
 #include "util/escape.h"
+
+void folded_append(char **line, const char *name)
+{
+	char *escaped = escape_dup(name, ESCAPE_FOLDED);
+
+	text_append(line, "%s%s", *line ? ";" : "", escaped);
+	free(escaped);
+}
 
 char *path_folded(const struct path *path)
 {
-	char *line;
-	size_t size;
-	FILE *out = open_memstream(&line, &size);
+	char *line = NULL;
 
-	if (!out)
-		die("out of memory");
-	escape_print(out, path->place->comm[0] ? path->place->comm : "[unknown]", ESCAPE_FOLDED);
-	for (size_t i = 0; i < path->outline_depth; i++) {
-		fputc(';', out);
-		escape_print(out, path->outline[i]->label, ESCAPE_FOLDED);
-	}
-	if (fclose(out))
-		die("out of memory");
+	folded_append(&line, path->place->comm[0] ? path->place->comm : "[unknown]");
+	for (size_t i = 0; i < path->outline_depth; i++)
+		folded_append(&line, path->outline[i]->label);
 	return line;
 }
 
@@ -31,14 +30,14 @@ static struct fold *find_fold(struct folds *folds, struct hashmap *positions,
 	char *line = path_folded(path);
 	struct hashmap_entry *entry = hashmap_insert(positions, line, strlen(line));
 
-	if (entry->value && folds->folds) {
+	if (entry->value) {
 		free(line);
-		return &folds->folds[(uintptr_t)entry->value - 1];
+	} else {
+		*array_add(folds->folds, folds->count) = (struct fold){ .line = line,
+									.path = path };
+		entry->value = (void *)folds->count;
 	}
-	folds->folds = array_grow(folds->folds, folds->count, sizeof(*folds->folds));
-	folds->folds[folds->count++] = (struct fold){ .line = line, .path = path };
-	entry->value = (void *)folds->count;
-	return &folds->folds[folds->count - 1];
+	return &folds->folds[(uintptr_t)entry->value - 1];
 }
 
 static int compare_folds(const void *left, const void *right)

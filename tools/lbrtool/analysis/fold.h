@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Paths merged by their names alone, which also holds across builds and machines. */
+/* A fold is the paths that have the same names. Folds compare across builds and machines. */
 #ifndef LBRTOOL_ANALYSIS_FOLD_H
 #define LBRTOOL_ANALYSIS_FOLD_H
 
@@ -17,6 +17,8 @@ struct folds {
 	size_t count;
 };
 
+/* Adds a name, escaped, to a line of the folded format. *@line is NULL at first. */
+void folded_append(char **line, const char *name);
 /* "comm;outer;...;inner", escaped. The caller frees it. */
 char *path_folded(const struct path *path);
 /* @baseline may be NULL. */

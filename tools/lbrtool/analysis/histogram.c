@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "analysis/histogram.h"
+#include "analysis/profile.h"
 #include "util/alloc.h"
 
 #define PRECISION_BITS 5
@@ -12,7 +12,7 @@ struct histogram_bucket {
 	u64 sum;	/* so that a bucket of equal values gives that value exactly */
 };
 
-/* Keeps the leading one and PRECISION_BITS more. */
+/* The lowest value of a bucket: the leading one bit and PRECISION_BITS more. */
 static u64 bucket_floor(u64 value)
 {
 	int dropped = 63 - __builtin_clzll(value | 1) - PRECISION_BITS;
@@ -22,25 +22,17 @@ static u64 bucket_floor(u64 value)
 
 void histogram_add(struct histogram *histogram, u64 sum, u64 count)
 {
-	size_t low = 0, high = histogram->nr_buckets;
+	size_t low;
 	u64 floor;
 
 	if (!count)
 		return;
 	floor = bucket_floor(count == 1 ? sum : sum / count);
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (histogram->buckets[middle].floor < floor)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	low = floor ? count_up_to(histogram->buckets, histogram->nr_buckets, floor, floor - 1) : 0;
 	if (low == histogram->nr_buckets || histogram->buckets[low].floor != floor) {
-		histogram->buckets = array_grow(histogram->buckets, histogram->nr_buckets,
-						sizeof(*histogram->buckets));
+		array_add(histogram->buckets, histogram->nr_buckets);
 		memmove(histogram->buckets + low + 1, histogram->buckets + low,
-			(histogram->nr_buckets++ - low) * sizeof(*histogram->buckets));
+			(histogram->nr_buckets - 1 - low) * sizeof(*histogram->buckets));
 		histogram->buckets[low] = (struct histogram_bucket){ .floor = floor };
 	}
 	histogram->buckets[low].count += count;

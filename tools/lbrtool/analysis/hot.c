@@ -2,9 +2,10 @@
 #include <string.h>
 
 #include "analysis/hot.h"
+#include "symbols/code.h"
 #include "util/alloc.h"
 
-/* By file and offset where known, so that two processes of one program add up. */
+/* A place is its file offset if known, so that two processes of one program add up. */
 static u64 place_in_file(const struct frame *place)
 {
 	return place->dso ? place->offset : place->address;
@@ -19,8 +20,7 @@ static void count_branch(struct hot *hot, struct hashmap *positions, const struc
 	struct hashmap_entry *entry = hashmap_insert(positions, key, sizeof(key));
 
 	if (!entry->value) {
-		hot->branches = array_grow(hot->branches, hot->nr_branches, sizeof(*hot->branches));
-		hot->branches[hot->nr_branches++].branch = branch;
+		array_add(hot->branches, hot->nr_branches)->branch = branch;
 		entry->value = (void *)hot->nr_branches;
 	}
 	hot->branches[(size_t)entry->value - 1].count++;
@@ -31,11 +31,8 @@ static struct hot_function *counts_at(struct hot *hot, const struct frame *place
 {
 	const struct function *function = functions_find(&hot->table, place);
 
-	if (function->id == hot->nr_functions) {
-		hot->functions = array_grow(hot->functions, hot->nr_functions,
-					    sizeof(*hot->functions));
-		hot->functions[hot->nr_functions++].function = function;
-	}
+	if (function->id == hot->nr_functions)
+		array_add(hot->functions, hot->nr_functions)->function = function;
 	return &hot->functions[function->id];
 }
 
@@ -70,14 +67,14 @@ static int compare_branches(const void *left, const void *right)
 	       compare_u64(a->branch->to.address, b->branch->to.address);
 }
 
-void hot_count(struct hot *hot, const struct history *history)
+void hot_count(struct hot *hot, const struct snapshot *history)
 {
 	struct hashmap positions = {};
 
 	memset(hot, 0, sizeof(*hot));
-	for (size_t i = 0; i < history->nr_records; i++)
-		for (size_t j = 0; j < history->records[i].nr_branches; j++)
-			count_branch(hot, &positions, &history->records[i].branches[j]);
+	for (size_t i = 0; i < history->nr_threads; i++)
+		for (size_t j = 0; j < history->threads[i].record.nr_branches; j++)
+			count_branch(hot, &positions, &history->threads[i].record.branches[j]);
 	hashmap_clear(&positions, NULL);
 	if (!hot->total)
 		return;
@@ -92,5 +89,4 @@ void hot_clear(struct hot *hot)
 	functions_clear(&hot->table);
 	free(hot->functions);
 	free(hot->branches);
-	memset(hot, 0, sizeof(*hot));
 }

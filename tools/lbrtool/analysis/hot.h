@@ -26,7 +26,7 @@ struct hot {
 	u64 total;
 };
 
-void hot_count(struct hot *hot, const struct history *history);
+void hot_count(struct hot *hot, const struct snapshot *history);
 void hot_clear(struct hot *hot);
 
 #endif /* LBRTOOL_ANALYSIS_HOT_H */

@@ -1,27 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "analysis/resolve.h"
+#include "analysis/profile.h"
 #include "util/alloc.h"
 
-struct profile *profile_new(bool kernel_frames, bool source_lines)
-{
-	struct profile *profile = xcalloc(1, sizeof(*profile));
-
-	profile->kernel_frames = kernel_frames;
-	profile->stacks.source_lines = source_lines;
-	return profile;
-}
-
-size_t place_marks(const struct place *place, const struct path *path,
-		   const char *words[MAX_MARKS])
+size_t place_marks(const struct place *place, const struct path *path, const char *words[MAX_MARKS])
 {
 	size_t count = 0;
 
 	if (!place->user->depth && !place->interrupt)
 		words[count++] = "no-user-stack";
-	for (u32 flags = place->user->flags; flags; flags &= flags - 1)
-		words[count++] = flag_name(flags & -flags);
+	count += flag_names(place->user->flags, words + count);
 	if (path && path->block_flags & BLOCK_BEFORE_START)
 		words[count++] = "blocked-at-start";
 	if (path && path->block_flags & BLOCK_PAST_END)
@@ -35,19 +24,28 @@ size_t place_marks(const struct place *place, const struct path *path,
 
 static void draw_outline(struct profile *profile, struct path *path)
 {
-	const struct stack *halves[] = { path->place->user, path->place->kernel };
+	const struct site_list *halves[] = { path->place->user, path->place->kernel };
 	const char *marks[MAX_MARKS];
 	size_t nr_marks = place_marks(path->place, path, marks), depth = 0;
+	const struct site **outline = xcalloc(nr_marks + 2 * halves[0]->depth + halves[1]->depth +
+					      1, sizeof(struct site *));
+	bool gap_is_placed = false;
 
-	path->outline = xcalloc(nr_marks + halves[0]->depth + halves[1]->depth + 1,
-				sizeof(struct site *));
+	for (size_t i = 0; i < halves[0]->depth; i++)
+		gap_is_placed |= halves[0]->sites[i]->frame.gap_follows;
 	for (size_t i = 0; i < nr_marks; i++)
-		path->outline[depth++] = stacks_mark(&profile->stacks, marks[i]);
-	for (size_t half = 0; half < ARRAY_SIZE(halves); half++)
-		for (size_t i = halves[half]->depth; i--;)
-			path->outline[depth++] = halves[half]->sites[i];
+		if (!gap_is_placed || strcmp(marks[i], "gap") != 0)
+			outline[depth++] = sites_mark(&profile->sites, marks[i]);
+	for (size_t half = 0; half < ARRAY_SIZE(halves); half++) {
+		for (size_t i = halves[half]->depth; i--;) {
+			if (halves[half]->sites[i]->frame.gap_follows)
+				outline[depth++] = sites_mark(&profile->sites, "gap");
+			outline[depth++] = halves[half]->sites[i];
+		}
+	}
+	path->outline = outline;
 	if (path->kind == WAIT_RUNQUEUE)
-		path->outline[depth++] = stacks_mark(&profile->stacks, "preempted");
+		path->outline[depth++] = sites_mark(&profile->sites, "preempted");
 	path->outline_depth = depth;
 }
 
@@ -55,23 +53,20 @@ static struct path *find_path(struct profile *profile, const struct resolved *re
 			      const struct block *block)
 {
 	enum wait_kind kind = wait_kind_of(block->state);
-	/* A guess is not added to a measurement. */
+	/* Estimated blocks get a path of their own, so that they do not blur measured ones. */
 	uintptr_t key[] = { (uintptr_t)resolved->place, kind, block->flags & BLOCK_ESTIMATED };
-	struct hashmap_entry *entry = hashmap_insert(&profile->paths_by_key, key, sizeof(key));
-	struct path *path = entry->value;
+	struct path *path = hashmap_get_or_new(&profile->paths_by_key, key, sizeof(key),
+					       sizeof(*path));
 
-	if (path)
+	if (path->place)
 		return path;
-	path = xcalloc(1, sizeof(*path));
 	path->id = profile->nr_paths;
 	path->place = resolved->place;
 	path->kernel = resolved->kernel;
 	path->kind = kind;
 	path->block_flags = block->flags & BLOCK_ESTIMATED;
 	draw_outline(profile, path);
-	profile->paths = array_grow(profile->paths, profile->nr_paths, sizeof(struct path *));
-	profile->paths[profile->nr_paths++] = path;
-	entry->value = path;
+	*array_add(profile->paths, profile->nr_paths) = path;
 	return path;
 }
 
@@ -79,16 +74,12 @@ static void add_waker(struct profile *profile, struct path *path, const struct b
 		      const struct place *place)
 {
 	const void *key[] = { path, place };
-	struct hashmap_entry *entry = hashmap_insert(&profile->wakers, key, sizeof(key));
-	struct path_waker *waker = entry->value;
+	struct path_waker *waker = hashmap_get_or_new(&profile->wakers, key, sizeof(key),
+						      sizeof(*waker));
 
-	if (!waker) {
-		waker = xcalloc(1, sizeof(*waker));
-		waker->place = place;
-		path->wakers = array_grow(path->wakers, path->nr_wakers, sizeof(waker));
-		path->wakers[path->nr_wakers++] = waker;
-		entry->value = waker;
-	}
+	if (!waker->place)
+		*array_add(path->wakers, path->nr_wakers) = waker;
+	waker->place = place;
 	waker->time_ns += block->length_ns;
 	waker->count += block->count;
 }
@@ -119,19 +110,31 @@ static u64 add_lengths(struct path *path, const struct block *block)
 	return block->count > 1 ? block->length_ns / block->count : block->length_ns;
 }
 
-const struct path *profile_add(struct profile *profile, const struct block *block,
-			       const struct stack_context *context,
-			       const struct stack_context *waker_context)
+static struct profile *profile_of(struct block_sink *sink)
 {
+	return (struct profile *)sink;
+}
+
+static void cover(struct profile *profile, u64 start_ns, u64 end_ns)
+{
+	profile->start_ns = profile->end_ns ? min_u64(profile->start_ns, start_ns) : start_ns;
+	profile->end_ns = max_u64(profile->end_ns, end_ns);
+}
+
+static void add_block(struct block_sink *sink, const struct block *block)
+{
+	struct profile *profile = profile_of(sink);
 	u64 start = block->count > 1 ? block->end_ns : block_start_ns(block), longest;
 	struct resolved *resolved;
 	struct path *path;
 
 	if (block->flags & BLOCK_BASE_STACK) {
-		resolve_set_base(profile, block, context);
-		return NULL;
+		resolve_set_base(profile, block);
+		return;
 	}
-	resolved = resolve_block(profile, block, context);
+	if (!(profile->options.wait_kinds & BIT(wait_kind_of(block->state))))
+		return;
+	resolved = resolve_block(profile, block);
 	if (!resolved->path)
 		resolved->path = find_path(profile, resolved, block);
 	path = resolved->path;
@@ -146,17 +149,50 @@ const struct path *profile_add(struct profile *profile, const struct block *bloc
 			     min_u64(block->runqueue_ns, block->length_ns);
 	path->count += block->count;
 	path->block_flags |= block->flags;
-	path->sources |= BIT(block->stack.source);
+	path->sources |= BIT(block->stack->source);
 	path->cycles += block->cycles;
 	path->instructions += block->instructions;
 	add_tid(path, block->tid);
 	if (block->waker)
-		add_waker(profile, path, block,
-			  resolve_waker(profile, block->waker, waker_context)->place);
+		add_waker(profile, path, block, resolve_waker(profile, block->waker)->place);
+	cover(profile, start, block->end_ns);
+	if (profile->options.added)
+		profile->options.added(profile->options.context, block, path);
+}
 
-	profile->start_ns = profile->end_ns ? min_u64(profile->start_ns, start) : start;
-	profile->end_ns = max_u64(profile->end_ns, block->end_ns);
-	return path;
+static void note_task(struct block_sink *sink, const struct task_event *event)
+{
+	if (event->kind == TASK_EXEC || event->kind == TASK_EXIT)
+		resolve_forget_thread(profile_of(sink), event->tid);
+}
+
+static void note_loss(struct block_sink *sink, u64 count, u64 time_ns __maybe_unused)
+{
+	profile_of(sink)->lost += count;
+}
+
+static void note_begin(struct block_sink *sink, u64 time_ns)
+{
+	cover(profile_of(sink), time_ns, time_ns);
+}
+
+static void note_end(struct block_sink *sink, u64 time_ns, bool cut_short)
+{
+	cover(profile_of(sink), time_ns, time_ns);
+	profile_of(sink)->truncated = cut_short;
+}
+
+struct profile *profile_new(const struct profile_options *options)
+{
+	struct profile *profile = xcalloc(1, sizeof(*profile));
+
+	profile->sink = (struct block_sink){
+		.begin = note_begin, .end = note_end, .block = add_block, .task = note_task,
+		.loss = note_loss,
+	};
+	profile->options = *options;
+	profile->sites.source_lines = options->source_lines;
+	return profile;
 }
 
 u64 path_percentile(const struct path *path, unsigned int percent)
@@ -184,8 +220,11 @@ static int compare_wakers(const void *left, const void *right)
 			   (*(struct path_waker * const *)left)->time_ns);
 }
 
-void profile_finish(struct profile *profile)
+void profile_rank(struct profile *profile)
 {
+	memset(profile->time_ns, 0, sizeof(profile->time_ns));
+	profile->total_ns = 0;
+	profile->count = 0;
 	for (size_t i = 0; i < profile->nr_paths; i++) {
 		struct path *path = profile->paths[i];
 
@@ -213,6 +252,6 @@ void profile_free(struct profile *profile)
 	hashmap_clear(&profile->paths_by_key, free);
 	hashmap_clear(&profile->wakers, free);
 	resolve_free(profile);
-	stacks_free(&profile->stacks);
+	sites_free(&profile->sites);
 	free(profile);
 }

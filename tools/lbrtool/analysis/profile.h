@@ -3,19 +3,29 @@
 #ifndef LBRTOOL_ANALYSIS_PROFILE_H
 #define LBRTOOL_ANALYSIS_PROFILE_H
 
-#include "analysis/histogram.h"
 #include "model/block.h"
 #include "symbols/sites.h"
-#include "symbols/space.h"
 
 #define PATH_MAX_TIDS 8
 
-/* A thread's name and stack. Equal places are the same pointer. */
+/* Quantiles to within 1/32 of their value, in at most 1,920 buckets however many values come. */
+struct histogram {
+	struct histogram_bucket *buckets;	/* those in use, in order */
+	size_t nr_buckets;
+};
+
+/* Adds @count values, taken to be equal, whose sum is @sum. */
+void histogram_add(struct histogram *histogram, u64 sum, u64 count);
+/* The smallest value that @percent of all do not exceed; 0 if there are none. */
+u64 histogram_percentile(const struct histogram *histogram, unsigned int percent);
+void histogram_free(struct histogram *histogram);
+
+/* Where a thread was: its name and its stack. Equal places are the same pointer. */
 struct place {
 	char comm[BLOCK_COMM_SIZE];
-	const struct stack *user;
+	const struct site_list *user;
 	/* Empty unless it tells places apart: on request, or where there is no user stack. */
-	const struct stack *kernel;
+	const struct site_list *kernel;
 	bool interrupt;
 };
 
@@ -30,7 +40,7 @@ struct path {
 	size_t id;		/* counts from 0, in order of appearance */
 	const struct place *place;
 	enum wait_kind kind;
-	const struct stack *kernel;	/* of the longest block */
+	const struct site_list *kernel;	/* of the longest block */
 	/* What a flame graph shows under the comm, outermost first: marks, then frames. */
 	const struct site **outline;
 	size_t outline_depth;
@@ -48,12 +58,23 @@ struct path {
 	pid_t tids[PATH_MAX_TIDS];	/* the first threads seen */
 	size_t nr_tids;
 	bool more_tids;
-	struct path_waker **wakers;	/* by time, once finished */
+	struct path_waker **wakers;	/* by time, once ranked */
 	size_t nr_wakers;
 };
 
+struct profile_options {
+	unsigned int wait_kinds;	/* BIT(enum wait_kind); other blocks are left out */
+	bool kernel_frames;		/* tell paths apart by these too */
+	bool source_lines;
+	/* Sees each block once it has been added. May be NULL. */
+	void (*added)(void *context, const struct block *block, const struct path *path);
+	void *context;
+};
+
 struct profile {
-	struct path **paths;	/* by time, once finished */
+	struct block_sink sink;
+	struct profile_options options;
+	struct path **paths;	/* by time, once ranked */
 	size_t nr_paths;
 	u64 time_ns[NR_WAIT_KINDS];
 	u64 total_ns;
@@ -62,45 +83,45 @@ struct profile {
 	u64 lost;
 	bool truncated;
 
-	bool kernel_frames;
-	struct stack_table stacks;
+	struct site_table sites;
 	struct hashmap places, paths_by_key, wakers, bases, resolved;
 	u64 nr_bases;
-	u64 *scratch;
+	void *scratch;
 };
 
-/* What gives meaning to the addresses of a raw stack. */
-struct stack_context {
-	const struct address_space *space;
-	u64 generation;		/* differs whenever the space does */
-	const char *(*kernel_symbol)(void *kernel, u64 address);
-	void *kernel;
-};
-
-struct profile *profile_new(bool kernel_frames, bool source_lines);
-/* @waker_context is read only if the block has a waker. Returns NULL for a BLOCK_BASE_STACK. */
-const struct path *profile_add(struct profile *profile, const struct block *block,
-			       const struct stack_context *context,
-			       const struct stack_context *waker_context);
-/* The thread has exited or called exec. */
-void profile_forget_thread(struct profile *profile, pid_t tid);
-void profile_finish(struct profile *profile);
+/* Blocks go to the new profile's sink. */
+struct profile *profile_new(const struct profile_options *options);
+/* Sorts the paths and sets the totals, for a view. More blocks may be added afterwards. */
+void profile_rank(struct profile *profile);
 void profile_free(struct profile *profile);
-
-/* For a summed block, as if its parts were back to back. */
-static inline u64 block_start_ns(const struct block *block)
-{
-	return block->end_ns - min_u64(block->length_ns, block->end_ns);
-}
 
 u64 path_percentile(const struct path *path, unsigned int percent);
 /* The part of the path's time that was of one kind. */
 u64 path_time_ns(const struct path *path, enum wait_kind kind);
 
-#define MAX_MARKS 10
+/* The innermost named kernel function of a path that is not the scheduler's own, or NULL. */
+const struct site *path_wait_channel(const struct path *path);
+
+#define MAX_MARKS (MAX_FLAG_NAMES + 5)
 
 /* The words that qualify a place, and the path if there is one. Returns how many. */
 size_t place_marks(const struct place *place, const struct path *path,
 		   const char *words[MAX_MARKS]);
+
+/* The rest is for profile.c, from resolve.c. */
+struct resolved {
+	const struct place *place;
+	const struct site_list *kernel;
+	struct path *path;	/* for the caller to remember */
+};
+
+/* Each result is valid until the next call of either. */
+struct resolved *resolve_block(struct profile *profile, const struct block *block);
+struct resolved *resolve_waker(struct profile *profile, const struct waker *waker);
+
+/* Keeps the stack of a BLOCK_BASE_STACK, until its thread exits or calls exec. */
+void resolve_set_base(struct profile *profile, const struct block *block);
+void resolve_forget_thread(struct profile *profile, pid_t tid);
+void resolve_free(struct profile *profile);
 
 #endif /* LBRTOOL_ANALYSIS_PROFILE_H */

@@ -1,156 +1,161 @@
 // SPDX-License-Identifier: GPL-2.0
+/* From packed stacks to places. Each distinct stack is built and named only once. */
 #include <string.h>
 
-#include "analysis/resolve.h"
+#include "analysis/profile.h"
 #include "stack/build.h"
 #include "util/alloc.h"
 
 /* Each process has its own addresses, so the cache would grow with the forks. */
-#define MAX_RESOLVED	32768
-/* One more than is kept, so that the cut is noticed. */
-#define KEY_FRAMES	(BLOCK_MAX_FRAMES + 1)
+#define MAX_RESOLVED 32768
 
-struct base {
+struct base_stack {
 	u64 id;
-	struct record record;
+	struct stack stack;
 };
 
-/* The start of a cache key; the addresses follow. It has no padding. */
-struct request {
+/* The start of a cache key; the packed stack follows. It has no padding. */
+struct resolve_key {
 	u64 generation;
 	u64 base_id;
 	char comm[BLOCK_COMM_SIZE];
-	u32 flags;
-	u16 nr_kernel;
-	u8 kind;		/* enum wait_kind; NR_WAIT_KINDS for a waker */
+	pid_t jit_pid;
+	u16 kind;		/* enum wait_kind; NR_WAIT_KINDS for a waker */
 	bool interrupt;
-	u32 nr_user;
-	u32 estimated;
+	bool estimated;
 };
 
-static const struct stack *name_kernel_stack(struct profile *profile, const struct request *request,
-					     const u64 *addresses,
-					     const struct stack_context *context)
+static bool has_prefix(const char *name, const char * const *prefixes)
 {
-	const char **names = xcalloc(request->nr_kernel + 1, sizeof(*names));
-	const struct stack *stack;
-
-	/* All but the first are return addresses, which may lie just past their function. */
-	for (size_t i = 0; i < request->nr_kernel; i++)
-		names[i] = context->kernel_symbol(context->kernel, addresses[i] - (i > 0));
-	stack = stacks_kernel(&profile->stacks, addresses, names, request->nr_kernel,
-			      request->interrupt);
-	free(names);
-	return stack;
+	for (; name && *prefixes; prefixes++)
+		if (!strncmp(name, *prefixes, strlen(*prefixes)))
+			return true;
+	return false;
 }
 
-static struct resolved *name_stacks(struct profile *profile, const struct request *request,
-				    const struct raw_stack *raw,
-				    const struct stack_context *context, const struct base *base)
+const struct site *path_wait_channel(const struct path *path)
+{
+	static const char * const scheduler[] = {
+		"schedule", "__schedule", "io_schedule", "preempt_schedule", "finish_task_switch",
+		"try_to_wake_up", "default_wake_function", "wake_up_", "__wake_up",
+		"autoremove_wake_function", NULL
+	};
+	const struct site_list *kernel = path->kernel;
+
+	for (size_t i = 0; i < kernel->depth; i++)
+		if (kernel->sites[i]->function && !has_prefix(kernel->sites[i]->label, scheduler))
+			return kernel->sites[i];
+	return NULL;
+}
+
+/* Leaves out the tracer's own frames, and for an interrupt, the code that it cut into. */
+static struct stack trim_kernel_frames(struct stack kernel, bool interrupt)
+{
+	static const char * const tracer[] = {
+		"perf_trace_", "__traceiter_", "bpf_prog_", "bpf_trace_run", "__bpf_trace_",
+		"bpf_trampoline_", "trace_sched_", NULL
+	};
+	static const char * const interrupt_entry[] = { "asm_", NULL };
+
+	while (kernel.nr_frames &&
+	       has_prefix(frame_name_of(kernel.frames->name)->function, tracer)) {
+		kernel.frames++;
+		kernel.nr_frames--;
+	}
+	for (size_t i = 0; interrupt && i < kernel.nr_frames; i++)
+		if (has_prefix(frame_name_of(kernel.frames[i].name)->function, interrupt_entry))
+			kernel.nr_frames = i + 1;
+	return kernel;
+}
+
+static struct resolved *name_stack(struct profile *profile, const struct resolve_key *key,
+				   const struct capture *capture)
 {
 	struct resolved *resolved = xcalloc(1, sizeof(*resolved));
-	struct record record = {};
+	struct stack stack = stack_build(capture), user = stack_user_part(&stack);
+	struct stack kernel = trim_kernel_frames(stack_kernel_part(&stack), key->interrupt);
 	struct place place;
 
 	/* The place is its own key, padding and all. */
 	memset(&place, 0, sizeof(place));
-	memcpy(place.comm, request->comm, sizeof(place.comm));
-	place.interrupt = request->interrupt;
-	judge_stack(&record, raw, context->space, base ? &base->record : NULL);
-	place.user = stacks_user(&profile->stacks, &record, request->kind);
-	record_clear(&record);
-
-	resolved->kernel = name_kernel_stack(profile, request, raw->kernel, context);
-	if (profile->kernel_frames || !place.user->depth)
-		place.kernel = resolved->kernel;
-	else
-		place.kernel = stacks_kernel(&profile->stacks, NULL, NULL, 0, false);
+	memcpy(place.comm, key->comm, sizeof(place.comm));
+	place.interrupt = key->interrupt;
+	place.user = sites_of_stack(&profile->sites, &user, key->kind, key->kind == WAIT_RUNQUEUE);
+	resolved->kernel = sites_of_stack(&profile->sites, &kernel, NR_WAIT_KINDS, false);
+	if (!profile->options.kernel_frames && user.nr_frames)
+		kernel.nr_frames = 0;
+	place.kernel = sites_of_stack(&profile->sites, &kernel, NR_WAIT_KINDS, false);
 	resolved->place = (void *)hashmap_insert(&profile->places, &place, sizeof(place))->key;
+	stack_clear(&stack);
 	return resolved;
 }
 
-static u64 *append_words(u64 *key, const void *words, size_t count)
+static struct resolved *resolve(struct profile *profile, struct resolve_key *key, const char *comm,
+				const struct capture *capture)
 {
-	if (words && count)
-		return mempcpy(key, words, count * sizeof(*key));
-	return key;
-}
-
-static struct resolved *resolve(struct profile *profile, struct request *request, const char *comm,
-				const struct raw_stack *raw, const struct stack_context *context,
-				const struct base *base)
-{
+	size_t size = packed_size(capture->recorded->nr_frames);
 	struct hashmap_entry *entry;
-	u64 *end;
 
 	if (!profile->scratch)
-		profile->scratch = xmalloc(sizeof(*request) + 3 * KEY_FRAMES * sizeof(u64));
+		profile->scratch = xmalloc(sizeof(*key) + packed_size(UINT16_MAX));
 	if (profile->resolved.count >= MAX_RESOLVED)
 		hashmap_clear(&profile->resolved, free);
-
-	memcpy(request->comm, comm, strnlen(comm, sizeof(request->comm) - 1));
-	request->generation = context->generation;
-	request->base_id = base ? base->id : 0;
-	request->flags = raw->flags;
-	request->nr_kernel = min_u64(raw->nr_kernel, BLOCK_MAX_FRAMES);
-	request->nr_user = min_u64(raw->nr_user, KEY_FRAMES);
-	end = mempcpy(profile->scratch, request, sizeof(*request));
-	end = append_words(end, raw->kernel, request->nr_kernel);
-	end = append_words(end, raw->user, request->nr_user);
-	end = append_words(end, raw->targets, request->nr_user);
-
-	entry = hashmap_insert(&profile->resolved, profile->scratch,
-			       (end - profile->scratch) * sizeof(*end));
+	memcpy(key->comm, comm, strnlen(comm, sizeof(key->comm) - 1));
+	key->generation = capture->space->generation;
+	key->jit_pid = capture->space->pid;
+	memcpy(mempcpy(profile->scratch, key, sizeof(*key)), capture->recorded, size);
+	entry = hashmap_insert(&profile->resolved, profile->scratch, sizeof(*key) + size);
 	if (!entry->value)
-		entry->value = name_stacks(profile, request, raw, context, base);
+		entry->value = name_stack(profile, key, capture);
 	return entry->value;
 }
 
-struct resolved *resolve_block(struct profile *profile, const struct block *block,
-			       const struct stack_context *context)
+struct resolved *resolve_block(struct profile *profile, const struct block *block)
 {
-	struct request request = {
-		.kind = wait_kind_of(block->state),
-		.estimated = block->flags & BLOCK_ESTIMATED,
+	const struct base_stack *base = NULL;
+	struct resolve_key key = {
+		.kind = wait_kind_of(block->state), .estimated = block->flags & BLOCK_ESTIMATED,
 	};
-	const struct base *base = NULL;
+	struct capture capture = { .space = block->space, .recorded = block->stack };
 
-	if (block->stack.flags & LBR_STACK_FLAG_PARTIAL)
+	if (block->stack->flags & LBR_STACK_FLAG_PARTIAL)
 		base = hashmap_get(&profile->bases, &block->tid, sizeof(block->tid));
-	return resolve(profile, &request, block->comm, &block->stack, context, base);
+	if (base) {
+		key.base_id = base->id;
+		capture.earlier = &base->stack;
+	}
+	return resolve(profile, &key, block->comm, &capture);
 }
 
-struct resolved *resolve_waker(struct profile *profile, const struct waker *waker,
-			       const struct stack_context *context)
+struct resolved *resolve_waker(struct profile *profile, const struct waker *waker)
 {
-	struct request request = { .kind = NR_WAIT_KINDS, .interrupt = waker->interrupt };
+	struct resolve_key key = { .kind = NR_WAIT_KINDS, .interrupt = waker->interrupt };
 
-	return resolve(profile, &request, waker->interrupt ? "" : waker->comm, &waker->stack,
-		       context, NULL);
+	return resolve(profile, &key, waker->interrupt ? "" : waker->comm,
+		       &(struct capture){ .space = waker->space, .recorded = waker->stack });
 }
 
 static void free_base(void *value)
 {
-	struct base *base = value;
+	struct base_stack *base = value;
 
 	if (base)
-		record_clear(&base->record);
+		stack_clear(&base->stack);
 	free(base);
 }
 
-void profile_forget_thread(struct profile *profile, pid_t tid)
+void resolve_forget_thread(struct profile *profile, pid_t tid)
 {
 	free_base(hashmap_remove(&profile->bases, &tid, sizeof(tid)));
 }
 
-void resolve_set_base(struct profile *profile, const struct block *block,
-		      const struct stack_context *context)
+void resolve_set_base(struct profile *profile, const struct block *block)
 {
-	struct base *base = xcalloc(1, sizeof(*base));
+	struct base_stack *base = xmalloc(sizeof(*base));
 
 	base->id = ++profile->nr_bases;
-	judge_stack(&base->record, &block->stack, context->space, NULL);
-	profile_forget_thread(profile, block->tid);
+	base->stack = stack_build(&(struct capture){ block->space, .recorded = block->stack });
+	resolve_forget_thread(profile, block->tid);
 	hashmap_insert(&profile->bases, &block->tid, sizeof(block->tid))->value = base;
 }
 

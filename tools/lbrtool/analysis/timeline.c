@@ -5,7 +5,7 @@
 #define FIRST_SHIFT	14
 #define LAST_SHIFT	44
 
-static void add_span(struct timeline *timeline, const struct span *added)
+static void add_span(struct timeline *timeline, const struct timeline_span *added)
 {
 	u64 mean = added->time_ns / max_u64(added->count, 1);
 	u64 key[] = {
@@ -14,7 +14,7 @@ static void add_span(struct timeline *timeline, const struct span *added)
 		added->end_ns >> timeline->shift,
 	};
 	struct hashmap_entry *entry = hashmap_insert(&timeline->spans, key, sizeof(key));
-	struct span *span = entry->value;
+	struct timeline_span *span = entry->value;
 
 	if (!span) {
 		entry->value = xmemdup(added, sizeof(*added));
@@ -40,14 +40,14 @@ static void coarsen(struct timeline *timeline)
 
 void timeline_add(struct timeline *timeline, const struct block *block, const struct path *path)
 {
-	struct span span = {
+	struct timeline_span span = {
 		block->tid, path, block_start_ns(block), block->end_ns, block->length_ns,
 		block->count,
 	};
 
 	add_span(timeline, &span);
 	while (timeline->spans.count > TIMELINE_SPANS + timeline->extra_room) {
-		/* Each span is a different thread or path by now, so there is nothing to merge. */
+		/* At the last shift, all spans differ in thread or path, so none can merge. */
 		if (timeline->shift == LAST_SHIFT)
 			timeline->extra_room += TIMELINE_SPANS;
 		else

@@ -11,7 +11,7 @@
 
 #define TIMELINE_SPANS 60000
 
-struct span {
+struct timeline_span {
 	pid_t tid;
 	const struct path *path;
 	u64 start_ns, end_ns;
@@ -21,7 +21,7 @@ struct span {
 
 /* All zeroes is an empty one. */
 struct timeline {
-	struct hashmap spans;	/* the values are struct span */
+	struct hashmap spans;	/* the values are struct timeline_span */
 	unsigned int shift;	/* log2 of the time within which blocks merge */
 	size_t extra_room;
 };

@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <string.h>
 
 #include "analysis/tree.h"
 #include "util/alloc.h"
 
-void tree_clear(struct tree_node *node)
+static void free_children(struct tree_node *node)
 {
 	for (size_t i = 0; i < node->nr_children; i++)
-		tree_clear(&node->children[i]);
+		free_children(&node->children[i]);
 	free(node->children);
-	memset(node, 0, sizeof(*node));
 }
 
 static void set_shape(struct tree_node *node)
@@ -45,7 +43,7 @@ static bool same_calls(const struct tree_node *a, const struct tree_node *b, siz
 	return true;
 }
 
-/* Adds the counts of @nr nodes to their equals, and frees them. Returns their sum. */
+/* Adds the counts of @nr nodes to the equal nodes at @into, and frees them. Returns their sum. */
 static u64 absorb(struct tree_node *into, struct tree_node *nodes, size_t nr)
 {
 	u64 sum = 0;
@@ -125,16 +123,23 @@ static void add_spans(struct tree_node *parent, const struct replay *replay, siz
 			parent->children = xreallocarray(parent->children, capacity, sizeof(node));
 		}
 		parent->children[parent->nr_children++] = node;
-		/* The trees of a replay did not follow each other directly. */
+		/* Roots are not folded, since branches are missing between them. */
 		while (span->depth && fold_last(parent))
 			;
 	}
 }
 
-void tree_build(struct tree_node *root, const struct replay *replay)
+void tree_build(struct call_tree *tree, const struct record *record)
 {
-	*root = (struct tree_node){ .repeat = 1 };
-	add_spans(root, replay, replay->first_root);
+	replay_record(&tree->replay, record);
+	tree->root = (struct tree_node){ .repeat = 1 };
+	add_spans(&tree->root, &tree->replay, tree->replay.first_root);
+}
+
+void tree_clear(struct call_tree *tree)
+{
+	free_children(&tree->root);
+	replay_clear(&tree->replay);
 }
 
 /* For how many branches from @first on the history repeats itself @length branches earlier. */

@@ -22,9 +22,13 @@ struct tree_node {
 	size_t nr_children;
 };
 
-/* The children of @root are the trees of the replay. */
-void tree_build(struct tree_node *root, const struct replay *replay);
-void tree_clear(struct tree_node *node);
+struct call_tree {
+	struct replay replay;	/* which owns the functions */
+	struct tree_node root;	/* its children are the trees of the replay */
+};
+
+void tree_build(struct call_tree *tree, const struct record *record);
+void tree_clear(struct call_tree *tree);
 
 /* Branches first to first + length - 1, newest first, were taken repeat times in a row. */
 struct branch_run {

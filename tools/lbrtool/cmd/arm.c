@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* lbrtool arm and lbrtool disarm */
-#include <stdio.h>
+/* The commands that change what the kernel records. */
+#include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cmd/commands.h"
+#include "cmd/options.h"
 #include "host/arming.h"
-#include "util/alloc.h"
+#include "host/features.h"
 #include "util/error.h"
-#include "util/options.h"
+#include "util/file.h"
 
 static const char arm_help[] =
 	"Usage: lbrtool arm [--mode MODE] { PID... | --all | --cgroup PATH }\n"
@@ -40,112 +42,118 @@ static const char disarm_help[] =
 	"  lbrtool disarm 1234\n"
 	"  lbrtool disarm --all\n";
 
-enum {
-	OPTION_RING_SIZE = 256,
-	OPTION_DEFAULT,
-};
+static const char freeze_help[] =
+	"Usage: lbrtool freeze PID...\n"
+	"       lbrtool thaw PID...\n"
+	"\n"
+	"Freezing keeps the records of a process's threads as they are, for 'lbrtool show'.\n"
+	"The process itself runs on. Thawing resumes the recording.\n"
+	"\n"
+	"Example:\n"
+	"  lbrtool freeze 1234 && lbrtool show 1234; lbrtool thaw 1234\n";
 
-struct request {
+struct arm_request {
 	struct arming arming;
 	const char *cgroup;
 	bool all;
 };
 
-static int carry_out(const char *command, const struct request *request, int nr_ids, char **ids)
+static int carry_out(const struct arm_request *request, int argc, char **argv)
 {
-	int status = EXIT_SUCCESS;
-	pid_t pid;
+	struct pid_list pids = { };
+	bool failed = false;
+	int status;
 
-	if (request->all + !!request->cgroup + !!nr_ids != 1)
-		return usage_error(command, "give process ids, --all or --cgroup, and only one");
-	for (int i = 0; i < nr_ids; i++)
-		if (!parse_pid(ids[i], &pid))
-			return usage_error(command, "'%s' is not a process id", ids[i]);
-
-	if (request->all && arm_system(&request->arming))
-		status = EXIT_FAILURE;
-	if (request->cgroup && arm_cgroup(request->cgroup, &request->arming))
-		status = EXIT_FAILURE;
-	for (int i = 0; i < nr_ids; i++)
-		if (parse_pid(ids[i], &pid) && arm_task(pid, &request->arming))
-			status = EXIT_FAILURE;
-	return status;
-}
-
-/* Returns -1 to go on, else the exit status. */
-static int parse(int argc, char **argv, const char *letters, const struct option *options,
-		 const char *help, struct request *request)
-{
-	int option;
-	u64 number;
-
-	while ((option = getopt_long(argc, argv, letters, options, NULL)) != -1) {
-		switch (option) {
-		case 'a':
-			request->all = true;
-			break;
-		case 'c':
-			request->cgroup = optarg;
-			break;
-		case 'm':
-			if (!is_arming_mode(optarg))
-				return usage_error(argv[0], "unknown mode '%s'", optarg);
-			request->arming.mode = optarg;
-			break;
-		case OPTION_RING_SIZE:
-			if (!parse_number(optarg, UINT64_MAX, &number))
-				return usage_error(argv[0], "'%s' is not a ring size", optarg);
-			request->arming.ring_size = optarg;
-			break;
-		case OPTION_DEFAULT:
-			request->arming.mode = "default";
-			break;
-		case 'h':
-			fputs(help, stdout);
-			return EXIT_SUCCESS;
-		default:
-			return option_error(argv[0], option, argv);
-		}
-	}
-	return -1;
+	if (request->all + !!request->cgroup + !!argv[optind] != 1)
+		return usage_error(argv[0], "give process ids, --all or --cgroup, and only one");
+	status = options_take_pids(argc, argv, &pids);
+	if (request->all)
+		failed = arm_system(&request->arming);
+	if (request->cgroup)
+		failed = arm_cgroup(request->cgroup, &request->arming);
+	for (size_t i = 0; !status && i < pids.count; i++)
+		failed |= arm_task(pids.pids[i], &request->arming) != 0;
+	free(pids.pids);
+	return failed ? EXIT_FAILURE : status;
 }
 
 int cmd_arm(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "all", no_argument, NULL, 'a' },
-		{ "cgroup", required_argument, NULL, 'c' },
-		{ "mode", required_argument, NULL, 'm' },
-		{ "ring-size", required_argument, NULL, OPTION_RING_SIZE },
-		{ "help", no_argument, NULL, 'h' },
+	struct arm_request request = { .arming.mode = "call-stack" };
+	const struct cmd_option options[] = {
+		{ "all", 'a', .value = &request.all },
+		{ "cgroup", 'c', &request.cgroup, .parse = option_text },
+		{ "mode", 'm', &request.arming.mode, .parse = option_mode },
+		{ "ring-size", 0, &request.arming.ring_size, .parse = option_ring_size },
 		{ }
 	};
-	struct request request = { .arming.mode = "call-stack" };
-	int status = parse(argc, argv, ":ac:m:h", options, arm_help, &request);
+	int status = options_parse(argc, argv, arm_help, options, false);
 
-	if (status >= 0)
+	if (status != OPTIONS_PARSED)
 		return status;
 	if (request.arming.ring_size && (request.cgroup || strcmp(request.arming.mode, "bts") != 0))
 		return usage_error("arm", "--ring-size needs --mode bts, and process ids or --all");
-	return carry_out("arm", &request, argc - optind, argv + optind);
+	return carry_out(&request, argc, argv);
 }
 
 int cmd_disarm(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "all", no_argument, NULL, 'a' },
-		{ "cgroup", required_argument, NULL, 'c' },
-		{ "default", no_argument, NULL, OPTION_DEFAULT },
-		{ "help", no_argument, NULL, 'h' },
+	struct arm_request request = { };
+	bool to_default = false;
+	const struct cmd_option options[] = {
+		{ "all", 'a', .value = &request.all },
+		{ "cgroup", 'c', &request.cgroup, .parse = option_text },
+		{ "default", 0, .value = &to_default },
 		{ }
 	};
-	struct request request = { .arming.mode = "off" };
-	int status = parse(argc, argv, ":ac:h", options, disarm_help, &request);
+	int status = options_parse(argc, argv, disarm_help, options, false);
 
-	if (status >= 0)
+	/* The system-wide mode has nothing above it to follow. */
+	request.arming.mode = to_default && !request.all ? "default" : "off";
+	return status == OPTIONS_PARSED ? carry_out(&request, argc, argv) : status;
+}
+
+static int explain(const char *verb, pid_t pid, int error)
+{
+	if (feature_lack(FEATURE_KERNEL))
+		return pr_err("cannot %s %d: %s", verb, pid, feature_lack(FEATURE_KERNEL));
+	if (error == ENOENT || error == ESRCH)
+		return pr_err("cannot %s %d: there is no such process", verb, pid);
+	if (error == ENODATA)
+		return pr_err("cannot %s %d: it is not armed; run 'lbrtool arm --mode branches %d'",
+			      verb, pid, pid);
+	if (error == EACCES || error == EPERM)
+		return pr_err("cannot %s %d: no ptrace access; %s", verb, pid,
+			      machine_ptrace_advice(machine_get()));
+	return pr_err("cannot %s %d: %s", verb, pid, strerror(error));
+}
+
+static int set_frozen(int argc, char **argv, const char *value)
+{
+	int status = options_parse(argc, argv, freeze_help, &(struct cmd_option){ }, false);
+	struct pid_list pids = { };
+
+	if (status != OPTIONS_PARSED)
 		return status;
-	/* The system has nothing to follow. */
-	if (request.all)
-		request.arming.mode = "off";
-	return carry_out("disarm", &request, argc - optind, argv + optind);
+	if (optind == argc)
+		return usage_error(argv[0], "name at least one PID");
+	status = options_take_pids(argc, argv, &pids);
+	for (size_t i = 0; status != EXIT_USAGE && i < pids.count; i++) {
+		int error = file_write(value, "/proc/%d/lbr_freeze", pids.pids[i]);
+
+		if (error && explain(argv[0], pids.pids[i], -error))
+			status = EXIT_FAILURE;
+	}
+	free(pids.pids);
+	return status;
+}
+
+int cmd_freeze(int argc, char **argv)
+{
+	return set_frozen(argc, argv, "1");
+}
+
+int cmd_thaw(int argc, char **argv)
+{
+	return set_frozen(argc, argv, "0");
 }

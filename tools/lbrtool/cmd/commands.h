@@ -2,6 +2,10 @@
 #ifndef LBRTOOL_CMD_COMMANDS_H
 #define LBRTOOL_CMD_COMMANDS_H
 
+#include <stdio.h>
+
+#include "source/collect/recorder.h"
+
 /* Each gets its own name as argv[0], handles --help, and returns the exit status. */
 int cmd_status(int argc, char **argv);
 int cmd_arm(int argc, char **argv);
@@ -12,5 +16,33 @@ int cmd_record(int argc, char **argv);
 int cmd_report(int argc, char **argv);
 int cmd_freeze(int argc, char **argv);
 int cmd_thaw(int argc, char **argv);
+
+/* record_session.c */
+struct record_options {
+	struct collector_options collect;
+	const char *source;	/* a collector's name, or NULL for the best that opens */
+	const char *output;	/* "-" is standard output */
+	u64 duration_ns;	/* or 0 */
+	char **command;		/* or NULL; beside another target it only sets the length */
+};
+
+/*
+ * Records until the time is up, the target is gone, or a signal comes. With
+ * TARGET_COMMAND, it adds the command's pid to the target. Returns 0 or -1.
+ */
+int record_run(struct record_options *options);
+
+/* report_run.c */
+struct report_options {
+	const char *format;
+	size_t top;			/* how many items a ranking lists; 0 for all */
+	unsigned int wait_kinds;	/* BIT(enum wait_kind) */
+	bool kernel_frames;
+	bool no_lines;
+};
+
+/* Reads @path ("-" is stdin), and prints. @baseline_path may be NULL. Returns 0 or -1. */
+int report_run(const char *path, const char *baseline_path, const struct report_options *options,
+	       FILE *out);
 
 #endif /* LBRTOOL_CMD_COMMANDS_H */

@@ -72,7 +72,7 @@ int main(int argc, char **argv)
 {
 	int status = dispatch(argc, argv);
 
-	/* A reader that has seen enough, such as head, is no failure. */
+	/* EPIPE is no failure: a reader such as head has seen enough. */
 	if ((fflush(stdout) || ferror(stdout)) && errno != EPIPE) {
 		pr_err("cannot write the output: %s", strerror(errno));
 		return EXIT_FAILURE;

@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "cmd/commands.h"
-#include "host/target.h"
-#include "source/collect/recorder.h"
+#include "cmd/options.h"
+#include "perfdata/output.h"
 #include "util/alloc.h"
-#include "util/duration.h"
 #include "util/error.h"
-#include "util/options.h"
+#include "util/number.h"
 
 static const char usage[] =
 	"Usage: lbrtool record [OPTIONS] { -p PID... | -a | --cgroup PATH } [-- CMD...]\n"
@@ -34,195 +32,143 @@ static const char usage[] =
 	"  lbrtool record --wakers -o build.data -- make\n"
 	"  lbrtool record -a --state D --min-time 10ms\n";
 
-enum {
-	OPTION_CGROUP = 256,
-	OPTION_WAKERS,
-	OPTION_STATE,
-	OPTION_MIN_TIME,
-	OPTION_SOURCE,
-	OPTION_STACKS,
-};
-
-static const struct option long_options[] = {
-	{ "pid", required_argument, NULL, 'p' },
-	{ "all", no_argument, NULL, 'a' },
-	{ "cgroup", required_argument, NULL, OPTION_CGROUP },
-	{ "output", required_argument, NULL, 'o' },
-	{ "duration", required_argument, NULL, 'd' },
-	{ "wakers", no_argument, NULL, OPTION_WAKERS },
-	{ "state", required_argument, NULL, OPTION_STATE },
-	{ "min-time", required_argument, NULL, OPTION_MIN_TIME },
-	{ "source", required_argument, NULL, OPTION_SOURCE },
-	{ "stacks", required_argument, NULL, OPTION_STACKS },
-	{ "help", no_argument, NULL, 'h' },
-	{ }
-};
-
-struct request {
-	struct recorder_options options;
+struct record_request {
+	struct record_options options;
 	struct pid_list ids;
+	const char *cgroup;
 	bool all;
-	bool help;
+	char **argv;
 };
 
-static bool parse_pids(const char *text, struct pid_list *ids)
+static const char *parse_pids(const char *text, void *value)
 {
 	char *copy = xstrdup(text), *rest = copy, *word;
+	struct record_request *request = value;
 	bool valid = true;
 	pid_t pid;
 
 	while (valid && (word = strsep(&rest, " ,\n"))) {
 		valid = parse_pid(word, &pid);
 		if (valid)
-			pid_list_add(ids, pid);
+			pid_list_add(&request->ids, pid);
 	}
 	free(copy);
-	return valid;
+	/* More may follow as arguments, as in -p $(pidof nginx). */
+	for (; request->argv[optind] && parse_pid(request->argv[optind], &pid); optind++)
+		pid_list_add(&request->ids, pid);
+	return valid ? NULL : "give process ids";
 }
 
-static bool parse_stacks(const char *word, enum stack_choice *stacks)
+static const char *parse_output(const char *text, void *string)
+{
+	return *text ? option_text(text, string) : "give a file name";
+}
+
+static const char *parse_source(const char *text, void *string)
+{
+	if (!strcmp(text, "auto"))
+		return option_text(NULL, string);
+	return collector_find(text, 0) ? option_text(text, string) : "there is no such source";
+}
+
+static const char *parse_stacks(const char *text, void *choice)
 {
 	static const char * const words[] = {
 		[STACKS_AUTO] = "auto", [STACKS_LBR] = "lbr", [STACKS_COPY] = "copy",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
-		if (!strcmp(word, words[i])) {
-			*stacks = i;
-			return true;
+		if (!strcmp(text, words[i])) {
+			*(enum stack_choice *)choice = i;
+			return NULL;
 		}
 	}
-	return false;
+	return "give auto, lbr or copy";
 }
 
-static int expect(bool valid, const char *what)
+/* Adds what @option needs to @abilities. Fails unless one source has them all. */
+static int require(const char *source, unsigned int *abilities, unsigned int ability,
+		   const char *option)
 {
-	return valid ? 0 : usage_error("record", "%s, not '%s'", what, optarg);
+	const struct collector_ops *before = collector_find(source, *abilities);
+
+	*abilities |= ability;
+	if (collector_find(source, *abilities))
+		return 0;
+	return usage_error("record", "%s needs source %s, not %s", option,
+			   collector_find(NULL, ability)->name, before->name);
 }
 
-static int parse_option(struct request *request, int option, int argc, char **argv)
+static int check_request(const struct record_request *request)
 {
-	struct recorder_options *options = &request->options;
-	struct collector_options *target = &options->target;
-	pid_t pid;
-
-	switch (option) {
-	case 'p':
-		/* As in -p $(pidof nginx). */
-		for (; optind < argc && parse_pid(argv[optind], &pid); optind++)
-			pid_list_add(&request->ids, pid);
-		return expect(parse_pids(optarg, &request->ids), "-p takes process ids");
-	case 'a':
-		request->all = true;
-		return 0;
-	case OPTION_CGROUP:
-		target->cgroup_path = optarg;
-		return 0;
-	case 'o':
-		options->output = optarg;
-		return expect(*optarg, "-o takes a file name");
-	case 'd':
-		return expect(duration_parse(optarg, &options->duration_ns) && options->duration_ns,
-			      "--duration takes a time above zero, such as 10 or 500ms");
-	case OPTION_WAKERS:
-		target->wakers = true;
-		return 0;
-	case OPTION_STATE:
-		target->wait_kinds = wait_kinds_parse(optarg);
-		return expect(target->wait_kinds, "--state takes S, D and R");
-	case OPTION_MIN_TIME:
-		return expect(duration_parse(optarg, &target->min_ns),
-			      "--min-time takes a time, such as 10ms");
-	case OPTION_SOURCE:
-		options->source = strcmp(optarg, "auto") ? optarg : NULL;
-		return expect(!options->source || collector_exists(optarg),
-			      "--source takes auto, lbr or bpf");
-	case OPTION_STACKS:
-		return expect(parse_stacks(optarg, &target->stacks),
-			      "--stacks takes auto, lbr or copy");
-	case 'h':
-		request->help = true;
-		return 0;
-	default:
-		return option_error("record", option, argv);
-	}
-}
-
-/* Some options are those of one source, and choose it. */
-static int require_source(struct recorder_options *options, const char *source, const char *option)
-{
-	if (options->source && strcmp(options->source, source))
-		return usage_error("record", "%s needs source %s, not %s", option, source,
-				   options->source);
-	options->source = source;
-	return 0;
-}
-
-static int check_request(struct request *request)
-{
-	struct recorder_options *options = &request->options;
-	int targets = !!request->ids.count + request->all + !!options->target.cgroup_path;
+	const struct record_options *options = &request->options;
+	int targets = !!request->ids.count + request->all + !!request->cgroup;
+	unsigned int abilities = 0;
 
 	if (targets > 1)
 		return usage_error("record", "give only one of -p, -a and --cgroup");
 	if (!targets && !options->command)
 		return usage_error("record",
 				   "say what to record: -p PID, -a, --cgroup PATH or -- CMD");
-	if (options->target.wakers && require_source(options, "lbr", "--wakers"))
+	if (options->collect.wakers &&
+	    require(options->source, &abilities, COLLECT_WAKERS, "--wakers"))
 		return EXIT_USAGE;
-	return options->target.stacks == STACKS_AUTO ? 0 :
-	       require_source(options, "bpf", "--stacks");
+	return options->collect.stacks == STACKS_AUTO ? 0 :
+	       require(options->source, &abilities, COLLECT_STACK_CHOICE, "--stacks");
 }
 
-static int run(struct request *request)
+static int run(struct record_request *request)
 {
-	struct collector_options *target = &request->options.target;
-	struct pid_list processes = {};
+	struct target *target = &request->options.collect.target;
 	int result = 0;
 
 	for (size_t i = 0; i < request->ids.count && !result; i++) {
 		pid_t pid = target_process_of(request->ids.pids[i]);
 
 		result = pid < 0;
-		pid_list_add(&processes, pid);
+		pid_list_add(&target->processes, pid);
 	}
-	target->pids = processes.pids;
-	target->nr_pids = processes.count;
-	if (target->cgroup_path) {
-		target->target = TARGET_CGROUP;
-		target->cgroup_fd = target_open_cgroup(target->cgroup_path);
+	if (request->cgroup) {
+		target->kind = TARGET_CGROUP;
+		target->cgroup_fd = target_open_cgroup(request->cgroup);
 		result = target->cgroup_fd < 0;
 	} else if (request->all) {
-		target->target = TARGET_ALL;
+		target->kind = TARGET_ALL;
 	} else {
-		target->target = processes.count ? TARGET_PROCESSES : TARGET_COMMAND;
+		target->kind = request->ids.count ? TARGET_PROCESSES : TARGET_COMMAND;
 	}
-
-	result = result ?: recorder_run(&request->options);
-	if (target->cgroup_fd >= 0)
+	result = result ?: record_run(&request->options);
+	if (request->cgroup && target->cgroup_fd >= 0)
 		close(target->cgroup_fd);
-	free(processes.pids);
+	free(target->processes.pids);
 	return result ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 int cmd_record(int argc, char **argv)
 {
-	struct request request = {
-		.options = {
-			.target = { .cgroup_fd = -1, .wait_kinds = ALL_WAIT_KINDS },
-			.output = DEFAULT_RECORDING,
-		},
+	struct record_request request = {
+		.options = { .collect.wait_kinds = ALL_WAIT_KINDS, .output = DEFAULT_RECORDING },
+		.argv = argv,
 	};
-	int option, status = 0;
+	struct collector_options *collect = &request.options.collect;
+	const struct cmd_option options[] = {
+		{ "pid", 'p', &request, .parse = parse_pids },
+		{ "all", 'a', .value = &request.all },
+		{ "cgroup", 0, &request.cgroup, .parse = option_text },
+		{ "output", 'o', &request.options.output, .parse = parse_output },
+		{ "duration", 'd', &request.options.duration_ns, .parse = option_time_above_zero },
+		{ "wakers", 0, .value = &collect->wakers },
+		{ "state", 0, &collect->wait_kinds, .parse = option_wait_kinds },
+		{ "min-time", 0, &collect->min_ns, .parse = option_time },
+		{ "source", 0, &request.options.source, .parse = parse_source },
+		{ "stacks", 0, &collect->stacks, .parse = parse_stacks },
+		{ }
+	};
+	int status = options_parse(argc, argv, usage, options, true);
 
-	while (!status &&
-	       (option = getopt_long(argc, argv, "+:p:ao:d:h", long_options, NULL)) != -1)
-		status = parse_option(&request, option, argc, argv);
 	if (optind < argc)
 		request.options.command = argv + optind;
-	if (!status && request.help)
-		fputs(usage, stdout);
-	else if (!status)
+	if (status == OPTIONS_PARSED)
 		status = check_request(&request) ?: run(&request);
 	free(request.ids.pids);
 	return status;

@@ -6,16 +6,17 @@
 #include <unistd.h>
 
 #include "cmd/commands.h"
-#include "cmd/report.h"
+#include "cmd/options.h"
+#include "perfdata/output.h"
 #include "symbols/dso.h"
 #include "util/alloc.h"
 #include "util/error.h"
-#include "util/options.h"
+#include "util/number.h"
+#include "view/view.h"
 
 #define DEFAULT_TOP 20
 
-static const char usage[] =
-	"Usage: lbrtool report [OPTIONS] [FILE]\n"
+static const char usage[] = "Usage: lbrtool report [OPTIONS] [FILE]\n"
 	"       lbrtool report [OPTIONS] --diff OLD NEW\n"
 	"\n"
 	"Ranks the paths on which threads were blocked, or shows a history of branches.\n"
@@ -37,26 +38,7 @@ static const char usage[] =
 	"  perf record -e sched:sched_switch --switch-events --call-graph lbr -o - ./app |\n"
 	"      lbrtool report -\n";
 
-enum {
-	OPTION_DIFF = 256,
-	OPTION_STATE,
-	OPTION_TOP,
-	OPTION_NO_LINES,
-};
-
-static const struct option long_options[] = {
-	{ "format", required_argument, NULL, 'f' },
-	{ "output", required_argument, NULL, 'o' },
-	{ "diff", no_argument, NULL, OPTION_DIFF },
-	{ "state", required_argument, NULL, OPTION_STATE },
-	{ "top", required_argument, NULL, OPTION_TOP },
-	{ "kernel", no_argument, NULL, 'k' },
-	{ "no-lines", no_argument, NULL, OPTION_NO_LINES },
-	{ "help", no_argument, NULL, 'h' },
-	{ }
-};
-
-struct request {
+struct report_request {
 	struct report_options options;
 	const char *path;
 	const char *baseline_path;
@@ -71,7 +53,7 @@ static bool is_same_file(const char *path, const struct stat *file)
 	       other.st_ino == file->st_ino;
 }
 
-static int write_report(const struct request *request, const char *path, const char *mode)
+static int write_report(const struct report_request *request, const char *path, const char *mode)
 {
 	FILE *out = fopen(path, mode);
 	bool failed;
@@ -86,8 +68,8 @@ static int write_report(const struct request *request, const char *path, const c
 	return result;
 }
 
-/* An older report stays until the new one is whole. */
-static int report_to_file(const struct request *request)
+/* Writes a draft and renames it, so that an older report stays until the new one is whole. */
+static int report_to_file(const struct report_request *request)
 {
 	struct stat file;
 	char *draft;
@@ -109,7 +91,7 @@ static int report_to_file(const struct request *request)
 	return result;
 }
 
-static int run(const struct request *request)
+static int run(const struct report_request *request)
 {
 	int result;
 
@@ -125,59 +107,43 @@ static int run(const struct request *request)
 	return EXIT_SUCCESS;
 }
 
+static const char *parse_format(const char *text, void *string)
+{
+	for (size_t i = 0; report_views[i]; i++)
+		if (!strcmp(report_views[i]->format, text))
+			return option_text(text, string);
+	return "there is no such format";
+}
+
+static const char *parse_top(const char *text, void *top)
+{
+	u64 number = 0;
+	bool valid = parse_number(text, UINT32_MAX, &number);
+
+	*(size_t *)top = number;
+	return valid ? NULL : "give a number";
+}
+
 int cmd_report(int argc, char **argv)
 {
-	struct request request = {
-		.options = {
-			.format = "text",
-			.top = DEFAULT_TOP,
-			.wait_kinds = ALL_WAIT_KINDS,
-			.source_lines = true,
-		},
+	struct report_request request = {
+		.options = { .format = "text", .top = DEFAULT_TOP, .wait_kinds = ALL_WAIT_KINDS },
 	};
 	bool diff = false;
-	int option;
-	u64 top;
+	const struct cmd_option options[] = {
+		{ "format", 'f', &request.options.format, .parse = parse_format },
+		{ "output", 'o', &request.output, .parse = option_text },
+		{ "diff", 0, .value = &diff },
+		{ "state", 0, &request.options.wait_kinds, .parse = option_wait_kinds },
+		{ "top", 0, &request.options.top, .parse = parse_top },
+		{ "kernel", 'k', .value = &request.options.kernel_frames },
+		{ "no-lines", 0, .value = &request.options.no_lines },
+		{ }
+	};
+	int status = options_parse(argc, argv, usage, options, false);
 
-	while ((option = getopt_long(argc, argv, ":f:o:kh", long_options, NULL)) != -1) {
-		switch (option) {
-		case 'f':
-			if (!report_format_exists(optarg))
-				return usage_error("report", "unknown format '%s'", optarg);
-			request.options.format = optarg;
-			break;
-		case 'o':
-			request.output = optarg;
-			break;
-		case OPTION_DIFF:
-			diff = true;
-			break;
-		case OPTION_STATE:
-			request.options.wait_kinds = wait_kinds_parse(optarg);
-			if (!request.options.wait_kinds)
-				return usage_error("report", "--state takes S, D and R, not '%s'",
-						   optarg);
-			break;
-		case OPTION_TOP:
-			if (!parse_number(optarg, UINT32_MAX, &top))
-				return usage_error("report", "--top takes a number, not '%s'",
-						   optarg);
-			request.options.top = top;
-			break;
-		case 'k':
-			request.options.kernel_frames = true;
-			break;
-		case OPTION_NO_LINES:
-			request.options.source_lines = false;
-			break;
-		case 'h':
-			fputs(usage, stdout);
-			return EXIT_SUCCESS;
-		default:
-			return option_error("report", option, argv);
-		}
-	}
-
+	if (status != OPTIONS_PARSED)
+		return status;
 	if (diff && argc - optind != 2)
 		return usage_error("report", "--diff takes two files, the old and the new");
 	if (diff)

@@ -1,101 +1,125 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <fcntl.h>
+/* Joins a source, chosen by the file's content, to a view, chosen by --format. */
 #include <string.h>
 #include <unistd.h>
 
 #include "analysis/profile.h"
-#include "cmd/report.h"
-#include "perfdata/perfdata.h"
+#include "cmd/commands.h"
+#include "source/file/source.h"
 #include "util/error.h"
+#include "view/view.h"
 
-static int read_head(struct report_input *input)
+/* One input file, and what was made of it. */
+struct reading {
+	struct report report;
+	const struct report_view *view;
+	struct profile *profile;
+	struct snapshot history;
+};
+
+/* Finds the first source that knows the input and has a view in this format; or says why not. */
+static const struct file_source *choose(const struct file_input *input, const char *format,
+					const struct report_view **view)
 {
-	while (input->head_size < sizeof(input->head)) {
-		ssize_t got = read(input->fd, input->head + input->head_size,
-				   sizeof(input->head) - input->head_size);
+	const char *possible = NULL;
 
-		if (got < 0)
-			return pr_err("cannot read %s: %s", input->name, strerror(errno));
-		if (!got)
-			break;
-		input->head_size += got;
+	for (const struct file_source * const *source = file_sources; *source; source++) {
+		if (!(*source)->recognizes(input))
+			continue;
+		for (size_t i = 0; report_views[i]; i++) {
+			if (report_views[i]->content != (*source)->content)
+				continue;
+			possible = possible ?: report_views[i]->format;
+			if (!strcmp(report_views[i]->format, format)) {
+				*view = report_views[i];
+				return *source;
+			}
+		}
 	}
-	if (!input->head_size)
-		return pr_err("%s is empty: nothing was recorded in it", input->name);
-	return 0;
+	if (possible)
+		pr_err("%s holds nothing for --format %s; try --format %s", input->name, format,
+		       possible);
+	else if (input->perf)
+		pr_err("%s has no sched_switch samples and no branches; use 'lbrtool record', or 'perf record -e sched:sched_switch --switch-events --call-graph lbr'",
+		       input->name);
+	else
+		pr_err("%s is not a recording, a perf.data file or a core dump", input->name);
+	return NULL;
 }
 
-static int load_input(struct report_input *input, struct report *report, bool is_baseline)
+static void show_block(void *context, const struct block *block, const struct path *path)
 {
-	const struct report_source *source;
+	struct reading *reading = context;
 
-	if (read_head(input))
-		return -1;
-	if (perfdata_has_magic(input->head, input->head_size)) {
-		input->perf = perfdata_open(input->fd, input->name, input->head, input->head_size);
-		if (!input->perf)
-			return -1;
-	}
-	source = report_choose(input, report->options->format, &report->view);
-	if (!source)
-		return -1;
-	if ((is_baseline || report->baseline) && !report->view->print_diff)
-		return pr_err("--diff compares blocked time as text, json or folded, not %s as %s",
-			      input->name, report->options->format);
-	if (report->view->binary && isatty(fileno(report->out)))
-		return pr_err("--format %s is binary; send it to a file with -o FILE",
-			      report->options->format);
-	return source->load(input, report);
+	reading->view->block(&reading->report, block, path);
 }
 
-static int load(const char *path, struct report *report, bool is_baseline)
+static void show_branches(void *context, const struct perf_branch_entry *entries, size_t nr)
 {
-	bool is_stdin = !strcmp(path, "-");
-	struct report_input input = {
-		.name = is_stdin ? "standard input" : path,
-		.fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC),
-	};
+	struct reading *reading = context;
+
+	reading->view->branches(&reading->report, entries, nr);
+}
+
+static int load_input(struct reading *reading, struct file_input *input,
+		      const struct report_options *options, bool diff)
+{
+	const struct file_source *source = choose(input, options->format, &reading->view);
 	int result;
 
-	if (input.fd < 0)
-		return pr_err("cannot open %s: %s", path, strerror(errno));
-	report->input_name = input.name;
-	result = load_input(&input, report, is_baseline);
-	perfdata_close(input.perf);
-	if (!is_stdin)
-		close(input.fd);
+	if (!source)
+		return -1;
+	if (diff && !reading->view->print_diff)
+		return pr_err("--diff compares blocked time as text, json or folded, not %s as %s",
+			      input->name, options->format);
+	if (reading->view->binary && isatty(fileno(reading->report.out)))
+		return pr_err("--format %s is binary; send it to a file with -o FILE",
+			      options->format);
+	reading->profile = profile_new(&(struct profile_options){
+		options->wait_kinds, options->kernel_frames, !options->no_lines,
+		reading->view->block ? show_block : NULL, reading,
+	});
+	reading->report.input_name = input->name;
+	reading->report.profile = reading->profile;
+	reading->report.snapshot = &reading->history;
+	result = source->load(input, &(struct file_output){
+		&reading->profile->sink, &reading->history, show_branches, reading,
+	});
+	profile_rank(reading->profile);
 	return result;
 }
 
-static int print(struct report *report)
+static int load(struct reading *reading, const char *path, const struct report_options *options,
+		bool diff)
 {
-	if (report->baseline)
-		return report->view->print_diff(report);
-	return report->view->print ? report->view->print(report) : 0;
+	struct file_input input;
+	int result = file_input_open(&input, path) ?: load_input(reading, &input, options, diff);
+
+	file_input_close(&input);
+	return result;
 }
 
-static void report_clear(struct report *report)
+static void reading_clear(struct reading *reading)
 {
-	if (report->view && report->view_state)
-		report->view->free_state(report->view_state);
-	history_clear(&report->history);
-	profile_free(report->profile);
+	if (reading->view && reading->report.view_state)
+		reading->view->free_state(reading->report.view_state);
+	snapshot_clear(&reading->history);
+	profile_free(reading->profile);
 }
 
 int report_run(const char *path, const char *baseline_path, const struct report_options *options,
 	       FILE *out)
 {
-	struct report baseline = { .options = options, .out = out };
-	struct report report = baseline;
-	int result = baseline_path ? load(baseline_path, &baseline, true) : 0;
+	struct reading old = {
+		.report = { .out = out, .top = options->top, .source_lines = !options->no_lines },
+	}, new = old;
+	int result = baseline_path ? load(&old, baseline_path, options, true) : 0;
 
-	report.baseline = baseline.profile;
-	if (!result)
-		result = load(path, &report, false);
-	if (!result && report.view)
-		result = print(&report);
-	report_clear(&report);
-	report_clear(&baseline);
+	result = result ?: load(&new, path, options, baseline_path);
+	new.report.baseline = old.profile;
+	if (!result && new.view && (baseline_path || new.view->print))
+		(baseline_path ? new.view->print_diff : new.view->print)(&new.report);
+	reading_clear(&new);
+	reading_clear(&old);
 	return result;
 }

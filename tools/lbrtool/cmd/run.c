@@ -1,19 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-/* lbrtool run */
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "cmd/commands.h"
+#include "cmd/options.h"
 #include "host/arming.h"
 #include "source/ptrace/watcher.h"
 #include "util/error.h"
-#include "util/options.h"
+#include "view/view.h"
 
-static const char help[] =
-	"Usage: lbrtool run [--mode MODE] [--ring-size N] [--no-crash-report]\n"
+static const char help[] = "Usage: lbrtool run [--mode MODE] [--ring-size N] [--no-crash-report]\n"
 	"                   [--stop-after EVENT=N [--then kill|continue]] -- COMMAND [ARG...]\n"
 	"\n"
 	"Starts COMMAND armed, so that its stacks are whole from the first call.\n"
@@ -38,93 +36,58 @@ static const char help[] =
 	"  lbrtool run --mode bts -- ./crashes\n"
 	"  lbrtool run --stop-after instructions=1000000000 -- ./spins\n";
 
-enum {
-	OPTION_RING_SIZE = 256,
-	OPTION_STOP_AFTER,
-	OPTION_THEN,
-	OPTION_NO_CRASH_REPORT,
-};
-
-struct request {
-	struct arming arming;
-	struct watch_options watch;
-	bool has_then;
-};
-
-/* Returns -1 to go on, else the exit status. */
-static int take_option(int option, char **argv, struct request *request)
+static const char *parse_trigger(const char *text, void *trigger)
 {
-	const char *problem;
-	u64 number;
-
-	switch (option) {
-	case 'm':
-		if (!is_arming_mode(optarg))
-			return usage_error("run", "unknown mode '%s'", optarg);
-		request->arming.mode = optarg;
-		return -1;
-	case OPTION_RING_SIZE:
-		if (!parse_number(optarg, UINT64_MAX, &number))
-			return usage_error("run", "'%s' is not a ring size", optarg);
-		request->arming.ring_size = optarg;
-		return -1;
-	case OPTION_STOP_AFTER:
-		problem = trigger_parse(optarg, &request->watch.trigger);
-		return problem ? usage_error("run", "--stop-after %s: %s", optarg, problem) : -1;
-	case OPTION_THEN:
-		request->has_then = true;
-		request->watch.kill_at_trigger = !strcmp(optarg, "kill");
-		if (!request->watch.kill_at_trigger && strcmp(optarg, "continue") != 0)
-			return usage_error("run", "--then is kill or continue, not '%s'", optarg);
-		return -1;
-	case OPTION_NO_CRASH_REPORT:
-		request->watch.crash_report = false;
-		return -1;
-	case 'h':
-		fputs(help, stdout);
-		return EXIT_SUCCESS;
-	default:
-		return option_error("run", option, argv);
-	}
+	return trigger_parse(text, trigger);
 }
 
-static const char *default_mode(const struct request *request)
+static const char *parse_then(const char *text, void *string)
 {
-	if (request->arming.ring_size)
-		return "bts";
-	return request->watch.trigger.count ? "branches" : "call-stack";
+	return strcmp(text, "kill") && strcmp(text, "continue") ? "give kill or continue" :
+	       option_text(text, string);
+}
+
+static void print_history(const struct snapshot *snapshot)
+{
+	history_text_view.print(&(struct report){
+		.out = stderr, .snapshot = snapshot, .top = HISTORY_BRIEF, .source_lines = true,
+		.threads_only = true,
+	});
 }
 
 int cmd_run(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "mode", required_argument, NULL, 'm' },
-		{ "ring-size", required_argument, NULL, OPTION_RING_SIZE },
-		{ "stop-after", required_argument, NULL, OPTION_STOP_AFTER },
-		{ "then", required_argument, NULL, OPTION_THEN },
-		{ "no-crash-report", no_argument, NULL, OPTION_NO_CRASH_REPORT },
-		{ "help", no_argument, NULL, 'h' },
+	struct watch_options watch = { .report = print_history };
+	struct arming arming = { };
+	bool no_crash_report = false;
+	const char *then = NULL;
+	const struct cmd_option options[] = {
+		{ "mode", 'm', &arming.mode, .parse = option_mode },
+		{ "ring-size", 0, &arming.ring_size, .parse = option_ring_size },
+		{ "stop-after", 0, &watch.trigger, .parse = parse_trigger },
+		{ "then", 0, &then, .parse = parse_then },
+		{ "no-crash-report", 0, .value = &no_crash_report },
 		{ }
 	};
-	struct request request = { .watch = { .crash_report = true, .kill_at_trigger = true } };
-	int option;
+	int status = options_parse(argc, argv, help, options, true);
 
-	while ((option = getopt_long(argc, argv, "+:m:h", options, NULL)) != -1) {
-		int status = take_option(option, argv, &request);
-
-		if (status >= 0)
-			return status;
-	}
-	request.arming.mode = request.arming.mode ?: default_mode(&request);
+	if (status != OPTIONS_PARSED)
+		return status;
+	if (!arming.mode && arming.ring_size)
+		arming.mode = "bts";
+	if (!arming.mode)
+		arming.mode = watch.trigger.count ? "branches" : "call-stack";
 	if (optind == argc)
 		return usage_error("run", "give a command to run");
-	if (request.arming.ring_size && strcmp(request.arming.mode, "bts") != 0)
+	if (arming.ring_size && strcmp(arming.mode, "bts") != 0)
 		return usage_error("run", "--ring-size needs --mode bts");
-	if (request.has_then && !request.watch.trigger.count)
+	if (then && !watch.trigger.count)
 		return usage_error("run", "--then needs --stop-after");
+	watch.crash_report = !no_crash_report;
+	watch.kill_at_trigger = !then || !strcmp(then, "kill");
 
-	/* First, so that a machine that cannot arm says so before anything else. */
-	if (arm_task(getpid(), &request.arming) || watch_start(&request.watch, argv[optind]))
+	/* Arming comes first, so that a machine that cannot arm says so before anything else. */
+	if (arm_task(getpid(), &arming) || watch_start(&watch, argv[optind]))
 		return EXIT_FAILURE;
 	execvp(argv[optind], argv + optind);
 	pr_err("cannot run %s: %s", argv[optind], strerror(errno));

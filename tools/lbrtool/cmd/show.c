@@ -1,28 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
-/* lbrtool show */
 #include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "analysis/wait_graph.h"
 #include "cmd/commands.h"
+#include "cmd/options.h"
+#include "host/features.h"
 #include "host/killable.h"
-#include "host/machine.h"
-#include "host/proc.h"
 #include "source/live/live.h"
 #include "symbols/dso.h"
-#include "util/alloc.h"
 #include "util/duration.h"
 #include "util/error.h"
-#include "util/options.h"
-#include "view/threads.h"
+#include "view/view.h"
 
 #define DEFAULT_OBSERVE_NS	(300 * NSEC_PER_MSEC)
 #define DEFAULT_WATCH_NS	(2 * NSEC_PER_SEC)
 #define STATE_LETTERS		"RSDTtZXIP"
 
-static const char help[] =
-	"Usage: lbrtool show [OPTIONS] { PID... | --all }\n"
+static const char help[] = "Usage: lbrtool show [OPTIONS] { PID... | --all }\n"
 	"\n"
 	"Says where each thread is blocked now, and on what. It stops no thread and\n"
 	"needs no arming. The id of a thread other than the first means that thread.\n"
@@ -45,64 +43,52 @@ static const char help[] =
 	"  lbrtool show --all --state D --min-wait 5s\n"
 	"  lbrtool show --json 1234 | jq -r '.threads[].frames[0].function'\n";
 
-enum {
-	OPTION_STATE = 256,
-	OPTION_MIN_WAIT,
-	OPTION_OBSERVE,
-	OPTION_TIMEOUT,
-	OPTION_NO_LINES,
-};
-
-struct request {
+struct show_request {
 	struct live_options live;
-	pid_t *pids;
-	size_t nr_pids;
+	struct pid_list pids;
 	bool all, json, no_lines;
 	const char *states;
 	const char *name;
 	u64 min_wait_ns;
+	u64 observe_ns;
 	u64 watch_ns;
 };
 
-static bool is_wanted(const struct request *request, const struct record *record)
+static bool is_wanted(const struct show_request *request, const struct thread *thread)
 {
-	return (!request->states || strchr(request->states, record->state)) &&
-	       (!request->name || !strcmp(request->name, record->comm) ||
-		!fnmatch(request->name, record->comm, 0)) &&
-	       record->blocked_ns >= request->min_wait_ns;
+	return (!request->states || strchr(request->states, thread->state)) &&
+	       (!request->name || !strcmp(request->name, thread->comm) ||
+		!fnmatch(request->name, thread->comm, 0)) &&
+	       thread->blocked_ns >= request->min_wait_ns;
 }
 
-static void filter(const struct request *request, struct snapshot *snapshot)
+static void filter(const struct show_request *request, struct snapshot *snapshot)
 {
 	size_t kept = 0, untimed = 0;
 
-	for (size_t i = 0; i < snapshot->nr_records; i++) {
-		struct record *record = &snapshot->records[i];
+	for (size_t i = 0; i < snapshot->nr_threads; i++) {
+		struct thread *thread = &snapshot->threads[i];
 
-		untimed += !record->blocked_ns && strchr("SD", record->state);
-		if (is_wanted(request, record))
-			snapshot->records[kept++] = *record;
+		untimed += !thread->blocked_ns && strchr("SD", thread->state);
+		if (is_wanted(request, thread))
+			snapshot->threads[kept++] = *thread;
 		else
-			record_clear(record);
+			thread_clear(thread);
 	}
 	if (request->min_wait_ns && untimed)
 		pr_warn("--min-wait left out %zu threads whose wait has no known length", untimed);
-	if (snapshot->nr_records && !kept && !request->json)
-		pr_hint("none of the %zu threads passed the filters", snapshot->nr_records);
-	snapshot->nr_records = kept;
+	if (snapshot->nr_threads && !kept && !request->json)
+		pr_hint("none of the %zu threads passed the filters", snapshot->nr_threads);
+	snapshot->nr_threads = kept;
 }
 
-static void explain_lacks(const struct request *request, unsigned int lacks)
+static void explain_lacks(const struct show_request *request, unsigned int lacks)
 {
-	struct machine machine;
-
-	if (lacks & LIVE_NO_PTRACE) {
-		machine_read(&machine);
-		pr_hint("user stacks need ptrace access: %s", machine_ptrace_advice(&machine));
-		machine_clear(&machine);
-	} else if (lacks & LIVE_NO_KERNEL_STACK) {
-		pr_hint("kernel stacks need root (CAP_SYS_ADMIN); only wchan is shown");
-	}
+	if (lacks & LIVE_NO_PTRACE)
+		pr_hint("user stacks need ptrace access: %s", machine_ptrace_advice(machine_get()));
+	else if (lacks & LIVE_NO_KERNEL_STACK)
+		pr_hint("%s", feature_lack(FEATURE_KERNEL_STACKS) ?:
+			"kernel stacks need CAP_SYS_ADMIN of the host; show falls back on wchan");
 	if (lacks & LIVE_NOT_ARMED)
 		pr_hint("source lbr needs 'lbrtool arm' first; without --source, none is needed");
 	if (!request->json)
@@ -110,26 +96,28 @@ static void explain_lacks(const struct request *request, unsigned int lacks)
 }
 
 /* Returns the exit status, or -1 if none of the processes exists. */
-static int show_once(const struct request *request, unsigned int *explained)
+static int show_once(const struct show_request *request, unsigned int *explained)
 {
 	unsigned int failures = LIVE_NO_PROCESS | LIVE_NO_PTRACE | LIVE_NOT_ARMED, lacks;
 	struct snapshot snapshot = { };
-	struct threads_view view;
+	struct report report = {
+		.out = stdout, .snapshot = &snapshot, .source_lines = !request->no_lines,
+	};
 	bool found;
 
-	live_snapshot(&request->live, request->pids, request->nr_pids, &snapshot);
-	found = snapshot.nr_records;
-	lacks = snapshot.lacks;
+	lacks = live_snapshot(&request->live, request->pids.pids, request->pids.count, &snapshot);
+	found = snapshot.nr_threads;
+	wait_graph_find_deadlocks(&snapshot);
+	live_find_polling(&snapshot, request->observe_ns);
 	filter(request, &snapshot);
-	view = (struct threads_view){ snapshot.records, snapshot.nr_records, !request->no_lines };
 	if (request->json && (found || request->all))
-		view_threads_json(stdout, &view);
+		view_threads_json(&report);
 	else if (!request->json)
-		view_threads_text(stdout, &view);
+		view_threads_text(&report);
 	explain_lacks(request, lacks & ~*explained);
 	*explained |= lacks;
 	snapshot_clear(&snapshot);
-	/* By the next round, a path may lead to another file. */
+	/* Forget the files: by the next round, a path may lead to another one. */
 	dso_free_all();
 	if (request->all)
 		return EXIT_SUCCESS;
@@ -138,7 +126,7 @@ static int show_once(const struct request *request, unsigned int *explained)
 	return lacks & failures ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-static void begin_round(const struct request *request)
+static void begin_round(const struct show_request *request)
 {
 	time_t now = time(NULL);
 	char clock[16] = "";
@@ -149,13 +137,13 @@ static void begin_round(const struct request *request)
 	printf("%s--- %s ---\n", isatty(STDOUT_FILENO) ? "\033[H\033[2J" : "", clock);
 }
 
-static int show(const struct request *request)
+static int show(const struct show_request *request)
 {
 	unsigned int explained = 0;
 	int status;
 
-	if (request->live.source == ORIGIN_LBR && !proc_has_lbr_stack()) {
-		pr_err("source lbr needs a kernel with CONFIG_LBR_STACK; leave out --source");
+	if (request->live.source == ORIGIN_LBR && feature_lack(FEATURE_KERNEL)) {
+		pr_err("leave out --source lbr, since %s", feature_lack(FEATURE_KERNEL));
 		return EXIT_FAILURE;
 	}
 	for (;;) {
@@ -168,125 +156,59 @@ static int show(const struct request *request)
 	}
 }
 
-static bool parse_source(const char *word, enum origin *source)
+static const char *parse_source(const char *text, void *value)
 {
-	if (!strcmp(word, origin_name(ORIGIN_LBR)))
+	enum origin *source = value;
+
+	if (!strcmp(text, origin_name(ORIGIN_LBR)))
 		*source = ORIGIN_LBR;
-	else if (!strcmp(word, origin_name(ORIGIN_UNWIND)))
+	else if (!strcmp(text, origin_name(ORIGIN_UNWIND)))
 		*source = ORIGIN_UNWIND;
 	else
 		*source = ORIGIN_NONE;
-	return *source || !strcmp(word, "auto");
+	return *source || !strcmp(text, "auto") ? NULL :
+	       "give auto, lbr or unwind (bpf is for record)";
 }
 
-static bool parse_value(int option, const char *value, struct request *request)
+static const char *parse_states(const char *text, void *string)
 {
-	u64 timeout_ns;
-
-	switch (option) {
-	case 's':
-		return parse_source(value, &request->live.source);
-	case 'w':
-		request->watch_ns = DEFAULT_WATCH_NS;
-		return !value || (duration_parse(value, &request->watch_ns) && request->watch_ns);
-	case OPTION_STATE:
-		request->states = value;
-		return *value && !value[strspn(value, STATE_LETTERS ",")];
-	case OPTION_MIN_WAIT:
-		return duration_parse(value, &request->min_wait_ns);
-	case OPTION_OBSERVE:
-		return duration_parse(value, &request->live.observe_ns);
-	default:
-		if (!duration_parse(value, &timeout_ns) || !timeout_ns)
-			return false;
-		killable_set_timeout(timeout_ns);
-		return true;
-	}
+	return *text && !text[strspn(text, STATE_LETTERS ",")] ? option_text(text, string) :
+	       "give letters from " STATE_LETTERS;
 }
 
-static const struct option options[] = {
-	{ "all", no_argument, NULL, 'a' },
-	{ "json", no_argument, NULL, 'j' },
-	{ "source", required_argument, NULL, 's' },
-	{ "state", required_argument, NULL, OPTION_STATE },
-	{ "name", required_argument, NULL, 'n' },
-	{ "min-wait", required_argument, NULL, OPTION_MIN_WAIT },
-	{ "watch", optional_argument, NULL, 'w' },
-	{ "observe", required_argument, NULL, OPTION_OBSERVE },
-	{ "timeout", required_argument, NULL, OPTION_TIMEOUT },
-	{ "no-lines", no_argument, NULL, OPTION_NO_LINES },
-	{ "help", no_argument, NULL, 'h' },
-	{ }
-};
-
-static int bad_value(int option, const char *value)
+static const char *parse_watch(const char *text, void *ns)
 {
-	const struct option *known = options;
-
-	if (option == 's')
-		return usage_error("show", "--source is auto, lbr or unwind (bpf is for record)");
-	if (option == OPTION_STATE)
-		return usage_error("show", "--state takes letters from " STATE_LETTERS ", not '%s'",
-				   value);
-	while (known->val != option)
-		known++;
-	return usage_error("show", "--%s takes a time such as 1.5 or 200ms, not '%s'", known->name,
-			   value);
-}
-
-static int parse_pids(int nr, char **words, struct request *request)
-{
-	if (request->all == !!nr)
-		return usage_error("show", "give either process ids or --all");
-	for (int i = 0; i < nr; i++) {
-		size_t known = 0;
-		pid_t pid;
-
-		if (!parse_pid(words[i], &pid))
-			return usage_error("show", "'%s' is not a process id", words[i]);
-		while (known < request->nr_pids && request->pids[known] != pid)
-			known++;
-		if (known < request->nr_pids)
-			continue;
-		request->pids = array_grow(request->pids, request->nr_pids, sizeof(pid));
-		request->pids[request->nr_pids++] = pid;
-	}
-	return 0;
+	*(u64 *)ns = DEFAULT_WATCH_NS;
+	return text ? option_time_above_zero(text, ns) : NULL;
 }
 
 int cmd_show(int argc, char **argv)
 {
-	struct request request = {
-		.live = { .describe_waits = true, .observe_ns = DEFAULT_OBSERVE_NS },
+	struct show_request request = { .live.describe_waits = true,
+					.observe_ns = DEFAULT_OBSERVE_NS };
+	u64 timeout_ns = 0;
+	const struct cmd_option options[] = {
+		{ "all", 'a', .value = &request.all },
+		{ "json", 'j', .value = &request.json },
+		{ "source", 's', &request.live.source, .parse = parse_source },
+		{ "state", 0, &request.states, .parse = parse_states },
+		{ "name", 'n', &request.name, .parse = option_text },
+		{ "min-wait", 0, &request.min_wait_ns, .parse = option_time },
+		{ "watch", 'w', &request.watch_ns, parse_watch, .text_is_optional = true },
+		{ "observe", 0, &request.observe_ns, .parse = option_time },
+		{ "timeout", 0, &timeout_ns, .parse = option_time_above_zero },
+		{ "no-lines", 0, .value = &request.no_lines },
+		{ }
 	};
-	int option, status;
+	int status = options_parse(argc, argv, help, options, false);
 
-	while ((option = getopt_long(argc, argv, ":ajs:n:w::h", options, NULL)) != -1) {
-		switch (option) {
-		case 'a':
-			request.all = true;
-			break;
-		case 'j':
-			request.json = true;
-			break;
-		case 'n':
-			request.name = optarg;
-			break;
-		case OPTION_NO_LINES:
-			request.no_lines = true;
-			break;
-		case 'h':
-			fputs(help, stdout);
-			return EXIT_SUCCESS;
-		case ':':
-		case '?':
-			return option_error("show", option, argv);
-		default:
-			if (!parse_value(option, optarg, &request))
-				return bad_value(option, optarg);
-		}
-	}
-	status = parse_pids(argc - optind, argv + optind, &request) ?: show(&request);
-	free(request.pids);
+	if (status != OPTIONS_PARSED)
+		return status;
+	if (request.all == !!argv[optind])
+		return usage_error("show", "give either process ids or --all");
+	if (timeout_ns)
+		killable_set_timeout(timeout_ns);
+	status = options_take_pids(argc, argv, &request.pids) ?: show(&request);
+	free(request.pids.pids);
 	return status;
 }

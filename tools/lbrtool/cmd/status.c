@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* lbrtool status */
-#include <stdlib.h>
+#include <unistd.h>
 
 #include "cmd/commands.h"
+#include "cmd/options.h"
+#include "host/arming.h"
+#include "host/features.h"
+#include "util/alloc.h"
 #include "util/error.h"
-#include "util/options.h"
-#include "view/status.h"
+#include "util/file.h"
+#include "view/view.h"
 
-static const char help[] =
-	"Usage: lbrtool status [--json]\n"
+static const char help[] = "Usage: lbrtool status [--json]\n"
 	"\n"
 	"Says what this machine can do, what is armed, and how to get what is missing.\n"
 	"\n"
@@ -17,33 +19,43 @@ static const char help[] =
 	"Example:\n"
 	"  lbrtool status --json | jq '.checks[] | select(.ok | not)'\n";
 
+static size_t find_armed(struct armed_process **armed)
+{
+	pid_t *pids = NULL;
+	ssize_t nr_pids = feature_lack(FEATURE_KERNEL) ? 0 : file_list_ids(&pids, "/proc");
+	size_t nr = 0;
+
+	for (ssize_t i = 0; i < nr_pids; i++) {
+		char *mode = pids[i] == getpid() ? NULL : thread_armed_mode(pids[i], pids[i]);
+
+		if (!mode)
+			continue;
+		*array_add(*armed, nr) = (struct armed_process){
+			pids[i], file_read_line("/proc/%d/comm", pids[i]) ?: xstrdup(""), mode,
+		};
+	}
+	free(pids);
+	return nr;
+}
+
 int cmd_status(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "json", no_argument, NULL, 'j' },
-		{ "help", no_argument, NULL, 'h' },
-		{ }
-	};
-	void (*view)(FILE *out, const struct status *status) = view_status_text;
-	struct status status = { };
-	int option;
+	bool json = false;
+	const struct cmd_option options[] = { { "json", 'j', .value = &json }, { } };
+	int status = options_parse(argc, argv, help, options, false);
+	struct armed_process *armed = NULL;
+	size_t nr_armed;
 
-	while ((option = getopt_long(argc, argv, ":jh", options, NULL)) != -1) {
-		switch (option) {
-		case 'j':
-			view = view_status_json;
-			break;
-		case 'h':
-			fputs(help, stdout);
-			return EXIT_SUCCESS;
-		default:
-			return option_error("status", option, argv);
-		}
-	}
+	if (status != OPTIONS_PARSED)
+		return status;
 	if (optind < argc)
 		return usage_error("status", "unexpected argument '%s'", argv[optind]);
-	status_read(&status);
-	view(stdout, &status);
-	status_clear(&status);
+	nr_armed = find_armed(&armed);
+	(json ? view_status_json : view_status_text)(stdout, armed, nr_armed);
+	while (nr_armed--) {
+		free(armed[nr_armed].comm);
+		free(armed[nr_armed].mode);
+	}
+	free(armed);
 	return EXIT_SUCCESS;
 }

@@ -2,7 +2,7 @@
 /* perf.data, recordings and core dumps, from the file to each view. */
 #include <sys/mman.h>
 
-#include "cmd/report.h"
+#include "cmd/commands.h"
 #include "fuzz/fuzz.h"
 #include "symbols/dso.h"
 
@@ -20,6 +20,7 @@ int fuzz_one(const u8 *data, size_t size)
 		.wait_kinds = ALL_WAIT_KINDS,
 		.kernel_frames = size % 2,
 		.top = size % 3,
+		.no_lines = true,
 	};
 	static unsigned int runs;
 	static char path[32];

@@ -1,21 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <linux/magic.h>
-#include <mntent.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "host/arming.h"
-#include "host/machine.h"
+#include "host/features.h"
 #include "host/proc.h"
 #include "model/record.h"
 #include "util/alloc.h"
 #include "util/error.h"
 #include "util/file.h"
 
-#define CGROUP_FILE "perf_event.lbr_mode"
+#define CGROUP_FILE		"perf_event.lbr_mode"
+#define THREAD_MODE_FILE	"/proc/%d/task/%d/lbr_mode"
 
 bool is_arming_mode(const char *word)
 {
@@ -25,24 +23,22 @@ bool is_arming_mode(const char *word)
 	return false;
 }
 
-static char *explain(int error, const struct machine *machine, const char *mode, bool is_task)
+static char *explain(int error, const char *mode, bool is_task)
 {
+	const struct machine *machine = machine_get();
 	bool denied = error == -EACCES || error == -EPERM;
 
-	if (!machine->has_lbr_stack)
-		return xstrdup("this kernel lacks CONFIG_LBR_STACK; 'lbrtool show' works anyway");
-	if (error == -EOPNOTSUPP && !machine->cpu_has_lbr)
-		return xstrdup("this CPU has no branch records; 'lbrtool show' works without them");
+	if (feature_lack(FEATURE_KERNEL) || (error == -EOPNOTSUPP && !machine->cpu_has_lbr))
+		return xasprintf("%s; 'lbrtool show' works without it",
+				 feature_lack(FEATURE_KERNEL) ?: feature_lack(FEATURE_CALL_STACKS));
+	/* The first of the modes is "off". */
 	if (error == -EOPNOTSUPP)
-		return xasprintf("this CPU has no %s mode; give --mode one of: %s", mode,
-				 strchrnul(machine->available_modes ?: "", ' ') +
-				 !!strchr(machine->available_modes ?: "", ' '));
+		return xasprintf("this CPU has no %s mode; give --mode one of:%s", mode,
+				 strchrnul(machine->available_modes ?: "", ' '));
 	if (denied && !is_task)
 		return xstrdup("permission denied; use sudo");
-	if (denied && !machine->may_profile && machine->paranoid > PARANOID_ALLOWS_ARMING)
-		return xasprintf("kernel.perf_event_paranoid is %d; use sudo, or: %s=%d",
-				 machine->paranoid, "sudo sysctl kernel.perf_event_paranoid",
-				 PARANOID_ALLOWS_ARMING);
+	if (denied && feature_lack(FEATURE_ARMING))
+		return xstrdup(feature_lack(FEATURE_ARMING));
 	if (denied)
 		return xasprintf("no ptrace access; %s", machine_ptrace_advice(machine));
 	if (is_task && (error == -ENOENT || error == -ESRCH))
@@ -54,16 +50,13 @@ static char *explain(int error, const struct machine *machine, const char *mode,
 
 static int report(int error, const char *what, const struct arming *arming, bool is_task)
 {
-	struct machine machine;
 	char *reason;
 
 	if (!error)
 		return 0;
-	machine_read(&machine);
-	reason = explain(error, &machine, arming->mode, is_task);
+	reason = explain(error, arming->mode, is_task);
 	pr_err("cannot %s %s: %s", is_arming_mode(arming->mode) ? "arm" : "disarm", what, reason);
 	free(reason);
-	machine_clear(&machine);
 	return -1;
 }
 
@@ -91,52 +84,106 @@ int arm_system(const struct arming *arming)
 	return report(error, "all processes", arming, false);
 }
 
-static bool is_cgroup(const char *path)
-{
-	struct statfs filesystem;
-
-	return !statfs(path, &filesystem) && filesystem.f_type == CGROUP2_SUPER_MAGIC;
-}
-
-char *cgroup_directory(const char *path)
-{
-	const struct mntent *mount;
-	char *directory = NULL;
-	FILE *mounts;
-
-	/* An unset variable in a script must not mean the whole machine. */
-	if (!*path)
-		return NULL;
-	if (is_cgroup(path))
-		return xstrdup(path);
-	mounts = setmntent("/proc/self/mounts", "re");
-	if (!mounts)
-		return NULL;
-	while (!directory && (mount = getmntent(mounts))) {
-		if (strcmp(mount->mnt_type, "cgroup2") != 0)
-			continue;
-		directory = xasprintf("%s/%s", mount->mnt_dir, path + (*path == '/'));
-		if (!is_cgroup(directory)) {
-			free(directory);
-			directory = NULL;
-		}
-	}
-	endmntent(mounts);
-	return directory;
-}
-
 int arm_cgroup(const char *path, const struct arming *arming)
 {
-	char *directory = cgroup_directory(path);
-	int error;
+	int fd = target_open_cgroup(path), error;
 
-	if (!directory)
-		return pr_err("no cgroup '%s': give a directory of the cgroup v2 tree, %s", path,
-			      "or the name in /proc/PID/cgroup");
-	error = file_write(arming->mode, "%s/" CGROUP_FILE, directory);
-	free(directory);
-	if (error == -ENOENT && !access(LBR_SYSFS, F_OK))
+	if (fd < 0)
+		return -1;
+	error = file_write(arming->mode, "/proc/self/fd/%d/" CGROUP_FILE, fd);
+	close(fd);
+	if (error == -ENOENT && !feature_lack(FEATURE_KERNEL))
 		return pr_err("cgroup %s has no " CGROUP_FILE ": %s", path,
 			      "use --all for the root, and keep perf_event out of cgroup v1");
 	return report(error, path, arming, false);
+}
+
+/* Reads only the head of the file: a history can be long. */
+char *thread_armed_mode(pid_t pid, pid_t tid)
+{
+	int fd = file_open(O_RDONLY, "/proc/%d/task/%d/lbr_stack", pid, tid);
+	const char *mode, *state;
+	char head[128] = "";
+
+	if (fd < 0)
+		return NULL;
+	if (read(fd, head, sizeof(head) - 1) < 0)
+		head[0] = '\0';
+	close(fd);
+	mode = status_field(head, "mode");
+	state = status_field(head, "status");
+	if (!*mode || !strncmp(mode, "off\n", 4) || !strncmp(state, "kernel-thread\n", 14) ||
+	    !strncmp(state, "exited\n", 7))
+		return NULL;
+	return xstrndup(mode, strcspn(mode, "\n"));
+}
+
+/* Frees @line. */
+static bool line_is(char *line, const char *word)
+{
+	bool same = line && !strcmp(line, word);
+
+	free(line);
+	return same;
+}
+
+/* Whether the cgroup, its ancestors and the system all have no mode. The root has no file. */
+static bool cgroup_is_unset(int cgroup_fd)
+{
+	char *directory = xasprintf("/proc/self/fd/%d", cgroup_fd), *word, *parent;
+	bool unset = line_is(file_read_line(LBR_SYSFS "/mode"), "off");
+
+	while (unset && (word = file_read_line("%s/" CGROUP_FILE, directory))) {
+		unset = line_is(word, "default");
+		parent = xasprintf("%s/..", directory);
+		free(directory);
+		directory = parent;
+	}
+	free(directory);
+	return unset;
+}
+
+static bool swap_mode(const char *path, const char *old, const char *new)
+{
+	return line_is(file_read_line("%s", path), old) && !file_write(new, "%s", path);
+}
+
+bool thread_is_unset(pid_t pid, pid_t tid)
+{
+	char *mode = thread_armed_mode(pid, tid);
+	bool is_armed = mode;
+
+	free(mode);
+	return !is_armed && line_is(file_read_line(THREAD_MODE_FILE, pid, tid), "default");
+}
+
+bool thread_swap_mode(pid_t pid, pid_t tid, const char *old, const char *new)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), THREAD_MODE_FILE, pid, tid);
+	return swap_mode(path, old, new);
+}
+
+void arm_group_if_unset(struct temporary_arming *arming, const struct target *target)
+{
+	bool all = target->kind == TARGET_ALL;
+	char *path = all ? xstrdup(LBR_SYSFS "/mode") :
+			   xasprintf("/proc/self/fd/%d/" CGROUP_FILE, target->cgroup_fd);
+
+	arming->old_mode = all ? "off" : "default";
+	if ((all || cgroup_is_unset(target->cgroup_fd)) &&
+	    swap_mode(path, arming->old_mode, "call-stack"))
+		arming->path = path;
+	else
+		free(path);
+}
+
+void arming_undo(struct temporary_arming *arming)
+{
+	if (arming->path && line_is(file_read_line("%s", arming->path), "call-stack") &&
+	    file_write(arming->old_mode, "%s", arming->path))
+		pr_warn("the tasks are still armed: run 'lbrtool disarm'");
+	free(arming->path);
+	arming->path = NULL;
 }

@@ -8,7 +8,7 @@
 #include <bpf/bpf_helpers.h>
 #include <bpf/bpf_core_read.h>
 
-#include "arch/x86/user-regs.h"
+#include "user-regs.h"
 
 #define TASK_RUNNING		0x0000
 #define TASK_INTERRUPTIBLE	0x0001
@@ -37,10 +37,6 @@ struct mm_struct {
 	unsigned long start_stack;
 };
 
-struct thread_struct {
-	unsigned long fsbase;
-};
-
 struct task_struct {
 	unsigned int flags;
 	struct mm_struct *mm;
@@ -53,12 +49,6 @@ struct task_struct {
 	unsigned long nivcsw;
 	char comm[16];
 	struct thread_struct thread;
-};
-
-struct pt_regs {
-	unsigned long ip;
-	unsigned long sp;
-	unsigned long bp;
 };
 
 struct bpf_iter_meta {

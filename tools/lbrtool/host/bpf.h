@@ -9,16 +9,14 @@
 struct bpf_link;
 
 /*
- * Comes before every use of libbpf, which loads small programs to probe the
- * kernel. NULL if BPF may be used; else what is missing and the fix, to be freed.
+ * Call this before any use of libbpf, which loads small programs to probe the
+ * kernel. NULL if BPF may be used; else what is missing, and the fix.
  */
-char *loader_obstacle(void);
+const char *loader_obstacle(void);
 /* For a failure that loader_obstacle() did not foresee. @error is negative. */
 char *loader_explain(const char *step, int error);
 /* Runs an iterator to its end. Returns how much of @output it filled, or -errno. */
 ssize_t loader_iterate(struct bpf_link *link, void *output, size_t size);
 bool kernel_has_function(const char *name);
-/* The compiler may have added a suffix to @name. NULL if it cannot be probed; to be freed. */
-char *kernel_probe_symbol(const char *name);
 
 #endif /* LBRTOOL_HOST_BPF_H */

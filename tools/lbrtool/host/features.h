@@ -1,36 +1,35 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What lbrtool can use, and how to get what is missing. lbrtool status prints this
+ * table, and a command that fails quotes it, so the two always agree.
+ */
 #ifndef LBRTOOL_HOST_FEATURES_H
 #define LBRTOOL_HOST_FEATURES_H
 
 #include "host/machine.h"
 
-/* One thing that lbrtool can use. */
+enum feature {
+	FEATURE_KERNEL,		/* CONFIG_LBR_STACK */
+	FEATURE_CALL_STACKS,	/* of the CPU */
+	FEATURE_PTRACE,		/* of every process */
+	FEATURE_KERNEL_STACKS,
+	FEATURE_ARMING,
+	FEATURE_BPF_SOURCE,	/* all that source bpf needs */
+	FEATURE_BPF,		/* loading any BPF program */
+	NR_FEATURES
+};
+
 struct finding {
-	const char *topic;
-	char *detail;
+	const char *topic;	/* for lbrtool status; NULL if it does not list the feature */
+	char *detail;		/* what the machine has or lacks */
 	const char *fix;	/* NULL if all is well */
 };
 
-struct armed_process {
-	pid_t pid;
-	char *comm;
-	char *mode;
-};
-
-struct status {
-	struct machine machine;
-	struct finding *findings;
-	size_t nr_findings;
-	struct armed_process *armed;	/* those that this user may look at */
-	size_t nr_armed;
-	const char *best_source;
-	const char *next_step;
-};
-
-/* Fills an empty status. */
-void status_read(struct status *status);
-/* Its last step: the findings and the advice, from the machine and the armed processes. */
-void status_assess(struct status *status);
-void status_clear(struct status *status);
+/* For this machine; cached. */
+const struct finding *feature_find(enum feature feature);
+/* NULL if this machine has the feature; else the detail and the fix, as one line. */
+const char *feature_lack(enum feature feature);
+/* For any machine. The caller frees the detail. */
+struct finding feature_assess(enum feature feature, const struct machine *machine);
 
 #endif /* LBRTOOL_HOST_FEATURES_H */

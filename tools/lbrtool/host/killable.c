@@ -19,11 +19,11 @@
 #include "util/file.h"
 
 #define CHILD_SOCKET	3
-/* How many timeouts a child may take while it is only short of CPU time. */
+/* A child that is runnable is only short of CPU time, and gets this many timeouts. */
 #define RUNNABLE_GRACE	10
 #define MAX_MEMORY_READ	(1024UL * 1024)
 
-/* The caller writes it before a job starts; then only the child, until it answers. */
+/* Shared with the child. The caller writes it before a job; the child, until it answers. */
 static struct shared {
 	int (*job)(void *buffer);
 	u64 progress_ns;	/* read by the caller meanwhile */
@@ -63,7 +63,7 @@ static __noreturn void serve(int socket)
 	int word;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	/* A child that cannot die must not hold the pipe to our reader open. */
+	/* Close our output: a child that is stuck for good would keep its reader waiting. */
 	dup2(socket, CHILD_SOCKET);
 	for (int fd = 0; fd < CHILD_SOCKET; fd++)
 		close(fd);
@@ -96,7 +96,7 @@ static int start_child(void)
 	return error;
 }
 
-/* Once SIGKILL is pending the child runs no more of its job, so there is no need to wait. */
+/* Kills the child without waiting. Once SIGKILL is pending, it runs no more of its job. */
 static int abandon_child(int error)
 {
 	static pid_t previous;
@@ -172,7 +172,7 @@ int killable_take_fd(int job_fd)
 	int fd = -1;
 
 	snprintf(path, sizeof(path), "/proc/%d/fd/%d", child, job_fd);
-	/* Merely opening a device has effects. */
+	/* Check the type first, since merely opening a device has effects. */
 	if (!stat(path, &status) && S_ISREG(status.st_mode))
 		fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	shared->fd_to_close = job_fd;
@@ -184,15 +184,11 @@ ssize_t memory_pread(int *mem_fd, pid_t tid, void *data, size_t size, u64 addres
 {
 	ssize_t count;
 
-	/* Not process_vm_readv(), whose wait for mmap_lock cannot be killed. */
-	if (*mem_fd < 0) {
-		char path[32];
-
-		snprintf(path, sizeof(path), "/proc/%d/mem", tid);
-		*mem_fd = open(path, O_RDONLY);
-		if (*mem_fd < 0)
-			return -errno;
-	}
+	/* Use the mem file: process_vm_readv() waits for mmap_lock in a way that no kill ends. */
+	if (*mem_fd < 0)
+		*mem_fd = file_open(O_RDONLY, "/proc/%d/mem", tid);
+	if (*mem_fd < 0)
+		return -errno;
 	count = pread(*mem_fd, data, size, (off_t)address);
 	return count < 0 ? -errno : count;
 }

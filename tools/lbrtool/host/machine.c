@@ -1,16 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <cpuid.h>
 #include <linux/capability.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "host/machine.h"
-#include "host/proc.h"
 #include "util/alloc.h"
 #include "util/file.h"
-
-#define CPUID_HYPERVISOR BIT(31)
 
 static int read_number(const char *path)
 {
@@ -30,41 +26,43 @@ static bool capable(int capability)
 	       (sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability));
 }
 
-void machine_read(struct machine *machine)
+bool switched_on(const char *variable)
 {
-	unsigned int eax, ebx, ecx = 0, edx;
-	bool admin = capable(CAP_SYS_ADMIN);
+	const char *value = getenv(variable);
 
-	__get_cpuid(1, &eax, &ebx, &ecx, &edx);
-	*machine = (struct machine){
+	return value && *value && strcmp(value, "0");
+}
+
+const struct machine *machine_get(void)
+{
+	static struct machine machine;
+	static bool known;
+	bool admin;
+
+	if (known)
+		return &machine;
+	known = true;
+	admin = capable(CAP_SYS_ADMIN);
+	machine = (struct machine){
 		.kernel_release = file_read_line("/proc/sys/kernel/osrelease"),
-		.has_lbr_stack = proc_has_lbr_stack(),
+		.has_lbr_stack = !access("/proc/self/lbr_stack", F_OK),
 		.source = file_read_line(LBR_SYSFS "/source"),
 		.depth = file_read_line(LBR_SYSFS "/depth"),
 		.mode = file_read_line(LBR_SYSFS "/mode"),
 		.available_modes = file_read_line(LBR_SYSFS "/available_modes"),
 		.cpu_has_lbr = read_number("/sys/bus/event_source/devices/cpu/caps/branches") ||
 			       read_number("/sys/bus/event_source/devices/cpu_core/caps/branches"),
-		.is_virtual = ecx & CPUID_HYPERVISOR,
-		.has_btf = !access("/sys/kernel/btf/vmlinux", R_OK),
+		.has_btf = !access(KERNEL_BTF, R_OK),
 		.paranoid = read_number("/proc/sys/kernel/perf_event_paranoid"),
 		.ptrace_scope = read_number("/proc/sys/kernel/yama/ptrace_scope"),
 		.may_ptrace_all = capable(CAP_SYS_PTRACE),
 		.may_read_kernel_stacks = admin,
 		.may_load_bpf = admin || (capable(CAP_BPF) && capable(CAP_PERFMON)),
+		.bpf_forbidden = switched_on("LBRTOOL_NO_BPF"),
 		.may_profile = admin || capable(CAP_PERFMON),
 	};
-	if (machine->source && strcmp(machine->source, "none") != 0)
-		machine->cpu_has_lbr = true;
-}
-
-void machine_clear(struct machine *machine)
-{
-	free(machine->kernel_release);
-	free(machine->source);
-	free(machine->depth);
-	free(machine->mode);
-	free(machine->available_modes);
+	machine.cpu_has_lbr |= machine.source && strcmp(machine.source, "none") != 0;
+	return &machine;
 }
 
 bool machine_has_mode(const struct machine *machine, const char *mode)

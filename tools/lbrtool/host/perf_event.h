@@ -7,19 +7,11 @@
 #include <sys/types.h>
 #include <unistd.h>
 
-/* Each returns a descriptor that closes on exec, or -1 and errno. */
-
-static inline int perf_event_open_flags(const struct perf_event_attr *attr, pid_t pid, int cpu,
-					int group_fd, unsigned long flags)
-{
-	return (int)syscall(SYS_perf_event_open, attr, pid, cpu, group_fd,
-			    flags | PERF_FLAG_FD_CLOEXEC);
-}
-
+/* Returns a descriptor that closes on exec, or -1 and errno. */
 static inline int perf_event_open(const struct perf_event_attr *attr, pid_t pid, int cpu,
-				  int group_fd)
+				  unsigned long flags)
 {
-	return perf_event_open_flags(attr, pid, cpu, group_fd, 0);
+	return (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
 }
 
 #endif /* LBRTOOL_HOST_PERF_EVENT_H */

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include "host/proc.h"
 #include "util/file.h"
@@ -17,6 +16,22 @@ const char *status_field(const char *status, const char *key)
 			return line + length + 2;
 	}
 	return "";
+}
+
+u64 status_switches(const char *status)
+{
+	return strtoull(status_field(status, "voluntary_ctxt_switches"), NULL, 10) +
+	       strtoull(status_field(status, "nonvoluntary_ctxt_switches"), NULL, 10);
+}
+
+u64 stat_field(const char *stat, unsigned int index)
+{
+	/* The state follows the name, which may hold anything. */
+	const char *at = stat ? strrchr(stat, ')') : NULL;
+
+	for (unsigned int i = 0; at && i <= index; i++)
+		at = strchr(at + 1, ' ');
+	return at ? strtoull(at, NULL, 10) : 0;
 }
 
 /* The last number on a line of the thread's status file, or 0. */
@@ -39,11 +54,6 @@ pid_t proc_pid_of(pid_t tid)
 pid_t proc_inner_tid(pid_t tid)
 {
 	return read_last_id(tid, "NSpid") ?: tid;
-}
-
-bool proc_has_lbr_stack(void)
-{
-	return !access("/proc/self/lbr_stack", F_OK);
 }
 
 void proc_raise_file_limit(void)

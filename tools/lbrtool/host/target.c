@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <mntent.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/vfs.h>
@@ -18,15 +19,13 @@ void pid_list_add(struct pid_list *list, pid_t pid)
 	for (size_t i = 0; i < list->count; i++)
 		if (list->pids[i] == pid)
 			return;
-	list->pids = array_grow(list->pids, list->count, sizeof(*list->pids));
-	list->pids[list->count++] = pid;
+	*array_add(list->pids, list->count) = pid;
 }
 
-/* 0 if it has ended, even if it is not yet reaped. */
+/* The process of @id; or 0 if that process has ended, even if it is not yet reaped. */
 static pid_t living_process_of(pid_t id)
 {
-	size_t size;
-	char *status = file_read(&size, "/proc/%d/status", id);
+	char *status = file_read(NULL, "/proc/%d/status", id);
 	pid_t pid = 0;
 
 	if (status && (*status_field(status, "State") != 'Z' ||
@@ -41,23 +40,21 @@ pid_t target_process_of(pid_t id)
 	return living_process_of(id) ?: pr_err("there is no process %d", id);
 }
 
-bool target_is_alive(const struct collector_options *target)
+bool target_is_alive(const struct target *target)
 {
-	if (target->target != TARGET_PROCESSES)
+	if (target->kind != TARGET_PROCESSES)
 		return true;
-	for (size_t i = 0; i < target->nr_pids; i++)
-		if (living_process_of(target->pids[i]))
+	for (size_t i = 0; i < target->processes.count; i++)
+		if (living_process_of(target->processes.pids[i]))
 			return true;
 	return false;
 }
 
 static int open_if_cgroup(const char *prefix, const char *path)
 {
-	char *whole = xasprintf("%s%s", prefix, path);
-	int fd = open(whole, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int fd = file_open(O_RDONLY | O_DIRECTORY, "%s%s%s", prefix, *prefix ? "/" : "", path);
 	struct statfs filesystem;
 
-	free(whole);
 	if (fd < 0 || (!fstatfs(fd, &filesystem) && filesystem.f_type == CGROUP2_SUPER_MAGIC))
 		return fd;
 	close(fd);
@@ -66,20 +63,25 @@ static int open_if_cgroup(const char *prefix, const char *path)
 
 int target_open_cgroup(const char *path)
 {
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	const struct mntent *mount;
 	int fd = open_if_cgroup("", path);
 
+	/* An unset variable in a script must not mean the whole machine. */
+	while (fd < 0 && *path && mounts && (mount = getmntent(mounts)))
+		if (!strcmp(mount->mnt_type, "cgroup2"))
+			fd = open_if_cgroup(mount->mnt_dir, path);
+	if (mounts)
+		endmntent(mounts);
 	if (fd < 0)
-		fd = open_if_cgroup("/sys/fs/cgroup/", path);
-	if (fd < 0)
-		pr_err("%s is not a cgroup v2 directory; /proc/PID/cgroup names that of a process",
-		       path);
+		pr_err("no cgroup '%s': give a directory of the cgroup v2 tree, %s", path,
+		       "or the name in /proc/PID/cgroup");
 	return fd;
 }
 
 static void list_cgroup(struct pid_list *list, int fd)
 {
-	size_t size;
-	char *text = file_read(&size, "/proc/self/fd/%d/cgroup.procs", fd), *at = text;
+	char *text = file_read(NULL, "/proc/self/fd/%d/cgroup.procs", fd), *at = text;
 	DIR *directory = fdopendir(openat(fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 	const struct dirent *entry;
 
@@ -113,10 +115,9 @@ static void list_user_processes(struct pid_list *list)
 	ssize_t count = file_list_ids(&list->pids, "/proc");
 
 	for (ssize_t i = 0; i < count; i++) {
-		size_t size;
-		char *status = file_read(&size, "/proc/%d/status", list->pids[i]);
+		char *status = file_read(NULL, "/proc/%d/status", list->pids[i]);
 
-		/* The kernel's threads have no memory. Nor has a first thread that has exited. */
+		/* Kernel threads have no memory. An exited leader has none, but has siblings. */
 		if (*status_field(status, "VmSize") ||
 		    strtol(status_field(status, "Threads"), NULL, 10) > 1)
 			list->pids[list->count++] = list->pids[i];
@@ -124,16 +125,16 @@ static void list_user_processes(struct pid_list *list)
 	}
 }
 
-struct pid_list target_processes(const struct collector_options *target)
+struct pid_list target_processes(const struct target *target)
 {
 	struct pid_list list = {};
 
-	if (target->target == TARGET_ALL)
+	if (target->kind == TARGET_ALL)
 		list_user_processes(&list);
-	else if (target->target == TARGET_CGROUP)
+	else if (target->kind == TARGET_CGROUP)
 		list_cgroup(&list, target->cgroup_fd);
 	else
-		for (size_t i = 0; i < target->nr_pids; i++)
-			pid_list_add(&list, target->pids[i]);
+		for (size_t i = 0; i < target->processes.count; i++)
+			pid_list_add(&list, target->processes.pids[i]);
 	return list;
 }

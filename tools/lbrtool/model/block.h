@@ -1,41 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* A block is one stretch of time that a thread spent off the CPU. It owns nothing. */
 #ifndef LBRTOOL_MODEL_BLOCK_H
 #define LBRTOOL_MODEL_BLOCK_H
 
-#include "model/record.h"
-
-/* A stretch of time off the CPU, before any address has a name. It owns nothing. */
-
-#define DEFAULT_RECORDING	"lbrtool.data"
+#include "model/space.h"
+#include "model/stack.h"
 
 #define BLOCK_COMM_SIZE		16
 /* Of each half of a stack. The outer frames of a deeper one are dropped, and it says so. */
 #define BLOCK_MAX_FRAMES	1024
-
-/* Beside LBR_STACK_FLAG_* and RECORD_FLAG_*: the source cannot tell if the stack is whole. */
-#define STACK_FLAG_END_UNKNOWN	BIT(24)
-
-struct raw_stack {
-	const u64 *kernel;	/* innermost first */
-	size_t nr_kernel;
-	const u64 *user;	/* the instruction pointer, then the callers */
-	size_t nr_user;
-	/*
-	 * From the branch hardware, the callers are call instructions, and
-	 * targets[i] is where user[i] went (targets[0] is 0). Otherwise this is
-	 * NULL, and they are return addresses.
-	 */
-	const u64 *targets;
-	u32 flags;
-	enum origin source;
-};
 
 struct waker {
 	pid_t pid;
 	pid_t tid;
 	char comm[BLOCK_COMM_SIZE];
 	bool interrupt;		/* a timer or a device: the task had no part in it */
-	struct raw_stack stack;
+	const struct packed_stack *stack;
+	const struct address_space *space;
 };
 
 enum block_flag {
@@ -60,9 +41,42 @@ struct block {
 	u64 max_ns;		/* the longest block in a sum, or 0 if unknown */
 	u64 cycles;		/* of the stretch on the CPU that led here, or 0 */
 	u64 instructions;
-	struct raw_stack stack;
+	const struct packed_stack *stack;
+	const struct address_space *space;	/* of the process, for the stack's addresses */
 	const struct waker *waker;	/* or NULL */
 };
+
+/* A change to a task. Mappings and names from before a recording began have time 0. */
+struct task_event {
+	enum { TASK_FORK, TASK_RENAME, TASK_EXEC, TASK_MAP, TASK_EXIT } kind;
+	pid_t pid, tid;
+	pid_t parent_pid, parent_tid;	/* TASK_FORK and TASK_EXIT */
+	bool predates;			/* TASK_FORK: the task was running already */
+	u64 time_ns;
+	const char *comm;		/* TASK_RENAME and TASK_EXEC */
+	struct mapping mapping;		/* TASK_MAP */
+};
+
+/*
+ * Takes what a source finds, roughly in time order. Arguments last only for the
+ * call. A sink is the first member of its own state, and has these functions.
+ */
+struct block_sink {
+	/* The source covers the time from begin() to end(). Blocks may come before either. */
+	void (*begin)(struct block_sink *sink, u64 time_ns);
+	void (*end)(struct block_sink *sink, u64 time_ns, bool cut_short);
+	void (*block)(struct block_sink *sink, const struct block *block);
+	void (*task)(struct block_sink *sink, const struct task_event *event);
+	void (*loss)(struct block_sink *sink, u64 count, u64 time_ns);
+	/* A live source has emptied its buffers once more. May be NULL. */
+	void (*drained)(struct block_sink *sink, u64 time_ns);
+};
+
+/* For a summed block, as if its parts were back to back. */
+static inline u64 block_start_ns(const struct block *block)
+{
+	return block->end_ns - min_u64(block->length_ns, block->end_ns);
+}
 
 /* How time off the CPU is told apart. */
 enum wait_kind {
@@ -81,9 +95,22 @@ static inline enum wait_kind wait_kind_of(char state)
 	return state == 'D' ? WAIT_UNINTERRUPTIBLE : WAIT_SLEEPING;
 }
 
-/* "sleeping", "uninterruptible" or "runqueue" */
-const char *wait_kind_name(enum wait_kind kind);
-/* Letters of S, D and R, with or without commas, as a mask of BIT(enum wait_kind); 0 if bad. */
-unsigned int wait_kinds_parse(const char *letters);
+static inline const char *wait_kind_name(enum wait_kind kind)
+{
+	static const char * const names[NR_WAIT_KINDS] = {
+		[WAIT_SLEEPING]		= "sleeping",
+		[WAIT_UNINTERRUPTIBLE]	= "uninterruptible",
+		[WAIT_RUNQUEUE]		= "runqueue",
+	};
+
+	return names[kind];
+}
+
+/* What a file holds. Each source gives one of these, and each view of report prints one. */
+enum content {
+	CONTENT_BLOCKS,		/* for a block sink */
+	CONTENT_HISTORY,	/* a snapshot, whose threads have records */
+	CONTENT_BRANCH_STACKS,	/* perf's branch stacks, one sample at a time */
+};
 
 #endif /* LBRTOOL_MODEL_BLOCK_H */

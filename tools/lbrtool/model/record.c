@@ -1,55 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <string.h>
-
 #include "model/record.h"
-#include "model/wait.h"
 #include "util/alloc.h"
-
-struct frame *record_add_frame(struct record *record)
-{
-	record->frames = array_grow(record->frames, record->nr_frames, sizeof(*record->frames));
-	return &record->frames[record->nr_frames++];
-}
-
-struct branch *record_add_branch(struct record *record)
-{
-	record->branches = array_grow(record->branches, record->nr_branches,
-				      sizeof(*record->branches));
-	return &record->branches[record->nr_branches++];
-}
-
-void record_add_kernel_frame(struct record *record, const char *function, size_t length)
-{
-	record->kernel_frames = array_grow(record->kernel_frames, record->nr_kernel_frames,
-					   sizeof(*record->kernel_frames));
-	record->kernel_frames[record->nr_kernel_frames++] = xstrndup(function, length);
-}
 
 void record_clear(struct record *record)
 {
-	for (size_t i = 0; i < record->nr_kernel_frames; i++)
-		free(record->kernel_frames[i]);
-	if (record->wait) {
-		free(record->wait->syscall);
-		free(record->wait->object);
-		free(record->wait->deadlock);
-	}
-	free(record->wait);
-	free(record->kernel_frames);
-	free(record->frames);
+	stack_clear(&record->calls);
 	free(record->branches);
-	free(record->note);
-	memset(record, 0, sizeof(*record));
-}
-
-const char *origin_name(enum origin origin)
-{
-	static const char * const names[] = {
-		[ORIGIN_NONE] = "none", [ORIGIN_LBR] = "lbr", [ORIGIN_BPF] = "bpf",
-		[ORIGIN_UNWIND] = "unwind",
-	};
-
-	return names[origin];
+	*record = (struct record){ };
 }
 
 const char *branch_kind_name(enum branch_kind kind)
@@ -94,24 +51,4 @@ const char *status_name(unsigned int status)
 	};
 
 	return status < ARRAY_SIZE(names) ? names[status] : NULL;
-}
-
-const char *flag_name(u32 flag)
-{
-	switch (flag) {
-	case LBR_STACK_FLAG_TRUNCATED:
-		return "truncated";
-	case LBR_STACK_FLAG_GAP:
-		return "gap";
-	case LBR_STACK_FLAG_PARTIAL:
-		return "partial";
-	case LBR_STACK_FLAG_STALE:
-		return "stale";
-	case LBR_STACK_FLAG_FROZEN:
-		return "frozen";
-	case RECORD_FLAG_UNVERIFIED:
-		return "unverified";
-	default:
-		return NULL;
-	}
 }

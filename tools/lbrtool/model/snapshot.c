@@ -3,22 +3,58 @@
 #include <string.h>
 
 #include "model/snapshot.h"
-#include "symbols/dso.h"
 #include "util/alloc.h"
 
-struct record *history_add_record(struct history *history)
+static void wait_free(struct wait *wait)
 {
-	history->records = array_grow(history->records, history->nr_records,
-				      sizeof(*history->records));
-	return &history->records[history->nr_records++];
+	if (!wait)
+		return;
+	for (size_t i = 0; i < wait->nr_holders; i++)
+		free(wait->holders[i].comm);
+	free(wait->holders);
+	free(wait->syscall);
+	free(wait->resource.path);
+	free(wait->deadlock);
+	free(wait);
 }
 
-void history_clear(struct history *history)
+void descriptor_free(void *value)
 {
-	for (size_t i = 0; i < history->nr_records; i++)
-		record_clear(&history->records[i]);
-	free(history->records);
-	memset(history, 0, sizeof(*history));
+	struct descriptor *descriptor = value;
+
+	free(descriptor->target);
+	free(descriptor->protocol);
+	free(descriptor->local);
+	free(descriptor->remote);
+	free(descriptor);
+}
+
+void thread_clear(struct thread *thread)
+{
+	stack_clear(&thread->stack);
+	record_clear(&thread->record);
+	wait_free(thread->wait);
+	free(thread->note);
+	*thread = (struct thread){ };
+}
+
+void snapshot_clear(struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->nr_threads; i++)
+		thread_clear(&snapshot->threads[i]);
+	for (size_t i = 0; i < snapshot->nr_descriptors; i++)
+		descriptor_free(snapshot->descriptors[i]);
+	free(snapshot->threads);
+	free(snapshot->descriptors);
+	*snapshot = (struct snapshot){ };
+}
+
+const struct thread *snapshot_crashed_thread(const struct snapshot *snapshot)
+{
+	for (size_t i = 0; snapshot->crash.signal && i < snapshot->nr_threads; i++)
+		if (snapshot->threads[i].tid == snapshot->crash.tid)
+			return &snapshot->threads[i];
+	return NULL;
 }
 
 void crash_set_signal(struct crash *crash, int signal, int code, u64 address)
@@ -39,15 +75,10 @@ char *crash_signal_name(const struct crash *crash)
 	return name ? xasprintf("SIG%s", name) : xasprintf("signal %d", crash->signal);
 }
 
-const struct crash *history_crash_of(const struct history *history, const struct record *record)
-{
-	return history->crash.signal && history->crash.tid == record->tid ? &history->crash : NULL;
-}
-
 bool crash_is_at_ip(const struct crash *crash, const struct record *record)
 {
-	return crash->signal == SIGSEGV && crash->has_address && record->nr_frames &&
-	       crash->address == record->frames[0].address;
+	return crash->signal == SIGSEGV && crash->has_address && record->calls.nr_frames &&
+	       crash->address == record->calls.frames[0].address;
 }
 
 const struct branch *crash_wild_branch(const struct crash *crash, const struct record *record)
@@ -64,18 +95,4 @@ const struct branch *crash_wild_branch(const struct crash *crash, const struct r
 			break;
 	}
 	return NULL;
-}
-
-enum branch_kind branch_classify(const struct branch *branch)
-{
-	struct instruction insn;
-
-	if (branch->kind != BRANCH_UNKNOWN)
-		return branch->kind;
-	if (!dso_decode_branch(branch->from.dso, branch->from.offset, &insn))
-		return BRANCH_UNKNOWN;
-	/* An interrupt can strike at a branch instruction, which has then not run. */
-	if (insn.kind != BRANCH_SYSCALL && is_kernel_address(branch->to.address))
-		return BRANCH_UNKNOWN;
-	return insn.kind;
 }

@@ -1,27 +1,27 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* From perf's call chains to packed stacks. */
 #ifndef LBRTOOL_PERFDATA_CALLCHAIN_H
 #define LBRTOOL_PERFDATA_CALLCHAIN_H
 
 #include "model/block.h"
 #include "perfdata/perfdata.h"
 
-/* Points the kernel and user halves of @stack into the sample's call chain. */
-static inline void callchain_split(const struct perfdata_sample *sample, struct raw_stack *stack)
-{
-	const u64 *chain = sample->callchain;
+/* Both halves are innermost first: an ip, and then the callers. */
+struct callchain {
+	const u64 *kernel, *user;
+	size_t nr_kernel, nr_user;
+};
 
-	for (size_t end = sample->nr_callchain, at = end; at--;) {
-		if (chain[at] < (u64)PERF_CONTEXT_MAX)
-			continue;
-		if (chain[at] == (u64)PERF_CONTEXT_KERNEL) {
-			stack->kernel = chain + at + 1;
-			stack->nr_kernel = end - at - 1;
-		} else if (chain[at] == (u64)PERF_CONTEXT_USER) {
-			stack->user = chain + at + 1;
-			stack->nr_user = end - at - 1;
-		}
-		end = at;
-	}
-}
+/* The result points into the sample. */
+struct callchain callchain_of(const struct perfdata_sample *sample);
+/*
+ * Makes *@stack, which may be NULL, the chain's stack, with room for @extra more frames.
+ * The callers are return addresses; with @targets they are calls, and user[i] went to
+ * targets[i]. Very deep halves keep one frame past BLOCK_MAX_FRAMES, so that the cut shows.
+ */
+void callchain_pack(struct packed_stack **stack, struct callchain chain, const u64 *targets,
+		    enum origin source, size_t extra);
+/* The same for a sample's LBR call stack, or if it has none, its call chain. */
+void callchain_pack_sample(const struct perfdata_sample *sample, struct packed_stack **stack);
 
 #endif /* LBRTOOL_PERFDATA_CALLCHAIN_H */

@@ -1,24 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Applies the kernel's records, once they are in time order, and calls the handlers. */
+#include <stdio.h>
+
+#include "arch/arch.h"
 #include "perfdata/internal.h"
 #include "util/alloc.h"
 
 #define KERNEL_MAP_NAME		"[kernel.kallsyms]"
-#define X86_MODULES_START	0xffffffffc0000000ULL
 
-static void apply_mmap(struct perfdata *data, const struct perf_event_header *record,
-		       struct cursor *body)
+/* Returns whether it maps code of a process. */
+static bool parse_mmap(struct perfdata *data, const struct perf_event_header *record,
+		       struct bytes *body, struct task_event *event)
 {
 	struct perfdata_mmap2_body more = {};
 	struct perfdata_mmap_body map;
 	struct dso_id file = {};
 
-	cursor_copy(body, &map, sizeof(map));
+	bytes_copy(body, &map, sizeof(map));
 	if (record->type == PERF_RECORD_MMAP2)
-		cursor_copy(body, &more, sizeof(more));
-	file.path = cursor_string(body);
+		bytes_copy(body, &more, sizeof(more));
+	file.path = bytes_string(body);
 	if (body->overrun || record->misc & PERF_RECORD_MISC_MMAP_DATA)
-		return;
+		return false;
 	if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
 		file.build_id_size = min_u64(more.build_id_size, BUILD_ID_MAX);
 		memcpy(file.build_id, more.build_id, file.build_id_size);
@@ -31,63 +34,77 @@ static void apply_mmap(struct perfdata *data, const struct perf_event_header *re
 		if (file.build_id_size)
 			tasks_set_build_id(&data->tasks, KERNEL_MAP_NAME, file.build_id,
 					   file.build_id_size);
-	} else if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL) {
-		tasks_map(&data->tasks, &map, &file);
+		return false;
 	}
+	if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
+		return false;
+	event->kind = TASK_MAP;
+	event->pid = (pid_t)map.pid;
+	event->tid = (pid_t)map.tid;
+	event->mapping = tasks_identify(&data->tasks, &map, &file);
+	return true;
 }
 
-static void apply_comm(struct perfdata *data, u16 misc, struct cursor *body)
-{
-	pid_t pid = (pid_t)cursor_u32(body);
-	pid_t tid = (pid_t)cursor_u32(body);
-
-	tasks_rename(&data->tasks, pid, tid, cursor_string(body),
-		     misc & PERF_RECORD_MISC_COMM_EXEC);
-}
-
-static void apply_ksymbol(struct perfdata *data, struct cursor *body)
+static void apply_ksymbol(struct perfdata *data, struct bytes *body)
 {
 	struct perfdata_ksymbol_body symbol;
 
-	cursor_copy(body, &symbol, sizeof(symbol));
+	bytes_copy(body, &symbol, sizeof(symbol));
 	if (!(symbol.flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER))
-		ksyms_add(&data->recorded_symbols, symbol.address, symbol.size,
-			  cursor_string(body));
+		ksyms_add(&data->recorded_symbols, symbol.address, symbol.size, bytes_string(body));
 }
 
-bool perfdata_apply(struct perfdata *data, const struct perf_event_header *record)
+/* Returns whether the record is a change to a task. */
+static bool parse_task_event(struct perfdata *data, const struct perf_event_header *record,
+			     struct bytes *body, struct task_event *event)
 {
-	struct cursor body = cursor_over_body(record);
-	struct perfdata_task_body task;
-
 	switch (record->type) {
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
-		apply_mmap(data, record, &body);
-		break;
+		return parse_mmap(data, record, body, event);
 	case PERF_RECORD_COMM:
-		apply_comm(data, record->misc, &body);
-		break;
-	case PERF_RECORD_FORK:
-		cursor_copy(&body, &task, sizeof(task));
-		tasks_fork(&data->tasks, &task, !(record->misc & PERF_RECORD_MISC_FORK_EXEC));
-		break;
-	case PERF_RECORD_EXIT:
-		cursor_copy(&body, &task, sizeof(task));
-		tasks_exit(&data->tasks, (pid_t)task.pid, (pid_t)task.tid);
-		break;
-	case PERF_RECORD_KSYMBOL:
-		apply_ksymbol(data, &body);
-		break;
-	case PERF_RECORD_LOST:
-		cursor_u64(&body);
-		data->lost_in_rings += cursor_u64(&body);
-		break;
-	case PERF_RECORD_LOST_SAMPLES:
-		data->lost_samples += cursor_u64(&body);
-		break;
-	default:
+		event->kind = record->misc & PERF_RECORD_MISC_COMM_EXEC ? TASK_EXEC : TASK_RENAME;
+		event->pid = (pid_t)bytes_u32(body);
+		event->tid = (pid_t)bytes_u32(body);
+		event->comm = bytes_string(body);
 		return true;
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		event->kind = record->type == PERF_RECORD_FORK ? TASK_FORK : TASK_EXIT;
+		event->predates = record->misc & PERF_RECORD_MISC_FORK_EXEC;
+		event->pid = (pid_t)bytes_u32(body);
+		event->parent_pid = (pid_t)bytes_u32(body);
+		event->tid = (pid_t)bytes_u32(body);
+		event->parent_tid = (pid_t)bytes_u32(body);
+		bytes_u64(body);
+		return true;
+	default:
+		return false;
+	}
+}
+
+void perfdata_apply(struct perfdata *data, const struct task_event *event)
+{
+	tasks_apply(&data->tasks, event);
+}
+
+/* False if the record is too short. */
+static bool apply_record(struct perfdata *data, const struct perf_event_header *record, u64 time)
+{
+	struct task_event event = { .time_ns = time };
+	struct bytes body = record_body(record);
+
+	if (parse_task_event(data, record, &body, &event) && !body.overrun) {
+		perfdata_apply(data, &event);
+		if (data->handlers->task)
+			data->handlers->task(data->context, &event);
+	} else if (record->type == PERF_RECORD_KSYMBOL) {
+		apply_ksymbol(data, &body);
+	} else if (record->type == PERF_RECORD_LOST) {
+		bytes_u64(&body);
+		data->lost_in_rings += bytes_u64(&body);
+	} else if (record->type == PERF_RECORD_LOST_SAMPLES) {
+		data->lost_samples += bytes_u64(&body);
 	}
 	/* Newer versions of perf count each loss both ways. */
 	data->summary.lost = max_u64(data->lost_in_rings, data->lost_samples);
@@ -121,7 +138,7 @@ int record_deliver(void *context, const struct perf_event_header *record)
 	if (whole && handlers->before_exec && record->type == PERF_RECORD_COMM &&
 	    record->misc & PERF_RECORD_MISC_COMM_EXEC)
 		handlers->before_exec(data->context, &sample);
-	if (!whole || !perfdata_apply(data, record))
+	if (!whole || !apply_record(data, record, sample.time))
 		return perfdata_damaged(data, "a record of type %u is too short", record->type);
 	note_time(&data->summary, sample.time);
 	if (!handlers->kernel_record)
@@ -134,7 +151,7 @@ const struct perfdata_task *perfdata_task(struct perfdata *data, pid_t pid, pid_
 	return tasks_get(&data->tasks, pid, tid);
 }
 
-/* Another kernel's symbols would give wrong names. This one's may have moved at boot. */
+/* Loads the running kernel's symbols if it is the recorded build, even at another address. */
 static void load_running_symbols(struct perfdata *data)
 {
 	const struct dso_id *recorded = tasks_build_id(&data->tasks, KERNEL_MAP_NAME);
@@ -155,18 +172,39 @@ static void load_running_symbols(struct perfdata *data)
 		ksyms_free(&data->running_symbols);
 }
 
-const char *perfdata_kernel_symbol(struct perfdata *data, u64 address)
+const struct ksym *find_running_symbol(void *context, u64 address)
 {
-	const struct ksym *symbol = ksyms_find(&data->recorded_symbols, address);
+	struct perfdata *data = context;
 
-	if (!symbol && data->kernel_anchor) {
-		if (!data->tried_running_symbols)
-			load_running_symbols(data);
-		data->tried_running_symbols = true;
-		symbol = ksyms_find(&data->running_symbols, address + data->kernel_shift);
-		/* Modules move by themselves, so after a reboot only the kernel proper is known. */
-		if (data->kernel_shift && address >= X86_MODULES_START)
-			symbol = NULL;
+	if (!data->kernel_anchor)
+		return NULL;
+	if (!data->tried_running_symbols)
+		load_running_symbols(data);
+	data->tried_running_symbols = true;
+	/* Modules move by themselves, so after a reboot only the kernel proper is known. */
+	if (data->kernel_shift && address >= arch_host()->kernel_modules_start)
+		return NULL;
+	return ksyms_find(&data->running_symbols, address + data->kernel_shift);
+}
+
+void perfdata_use_kernel_symbols(struct perfdata *data, struct ksyms *ksyms)
+{
+	data->tasks.kernel = ksyms;
+}
+
+void perfdata_locate_block(struct perfdata *data, struct block *block, struct waker *waker)
+{
+	const struct perfdata_task *task;
+
+	block->space = &perfdata_task(data, block->pid, block->tid)->process->space;
+	/* A waker with the block's tid but another pid is damage, and would replace its task. */
+	if (!block->waker || (block->waker->tid == block->tid && block->waker->pid != block->pid)) {
+		block->waker = NULL;
+		return;
 	}
-	return symbol ? symbol->name : NULL;
+	*waker = *block->waker;
+	task = perfdata_task(data, waker->pid, waker->tid);
+	snprintf(waker->comm, sizeof(waker->comm), "%s", *task->comm ? task->comm : "[unknown]");
+	waker->space = &task->process->space;
+	block->waker = waker;
 }

@@ -9,15 +9,14 @@ struct perfdata_event *perfdata_add_event(struct perfdata *data, const void *att
 	struct perfdata_event *event;
 
 	if (data->nr_events == PERFDATA_MAX_EVENTS) {
-		pr_err("%s has more than the limit of %d events; record fewer", data->name,
+		pr_err("%s has more than the limit of %d events; record fewer", data->summary.name,
 		       PERFDATA_MAX_EVENTS);
 		return NULL;
 	}
 	event = xcalloc(1, sizeof(*event));
 	memcpy(&event->attr, attr, min_u64(size, sizeof(event->attr)));
 	event->index = data->nr_events;
-	data->events = array_grow(data->events, data->nr_events, sizeof(struct perfdata_event *));
-	data->events[data->nr_events++] = event;
+	*array_add(data->events, data->nr_events) = event;
 	return event;
 }
 
@@ -42,7 +41,7 @@ bool perfdata_has_event(const struct perfdata *data,
 
 struct perfdata_event *event_by_id(const struct perfdata *data, u64 id)
 {
-	/* Records that perf makes up itself have id 0. */
+	/* The records that the perf tool synthesizes have id 0. */
 	if (data->nr_events == 1 || (data->nr_events && !id))
 		return data->events[0];
 	return hashmap_get(&data->events_by_id, &id, sizeof(id));
@@ -50,7 +49,7 @@ struct perfdata_event *event_by_id(const struct perfdata *data, u64 id)
 
 void event_set_name(struct perfdata_event *event, const char *name)
 {
-	/* A tracepoint's format has the plain name; perf's has the modifiers too. */
+	/* Prefer the name from a tracepoint's format: perf's own has modifiers appended. */
 	if (!event || event->format)
 		return;
 	free(event->name);

@@ -6,21 +6,21 @@
 #include "util/alloc.h"
 #include "util/error.h"
 
-static const char *padded_string(struct cursor *body)
+static const char *padded_string(struct bytes *body)
 {
-	u32 size = cursor_u32(body);
-	const char *text = cursor_take(body, size);
+	u32 size = bytes_u32(body);
+	const char *text = bytes_take(body, size);
 
 	return text && memchr(text, '\0', size) ? text : "";
 }
 
-int build_id_parse(struct perfdata *data, u16 misc, struct cursor body)
+int build_id_parse(struct perfdata *data, u16 misc, struct bytes body)
 {
 	struct perfdata_build_id_body entry;
 	const char *path;
 
-	cursor_copy(&body, &entry, sizeof(entry));
-	path = cursor_string(&body);
+	bytes_copy(&body, &entry, sizeof(entry));
+	path = bytes_string(&body);
 	if (body.overrun)
 		return perfdata_damaged(data, "a build id is cut short");
 	if (!(misc & PERFDATA_MISC_BUILD_ID_SIZE)) {
@@ -33,36 +33,36 @@ int build_id_parse(struct perfdata *data, u16 misc, struct cursor body)
 	return 0;
 }
 
-static int parse_build_ids(struct perfdata *data, struct cursor body)
+static int parse_build_ids(struct perfdata *data, struct bytes body)
 {
 	while (body.left) {
 		struct perf_event_header header;
 		const void *entry;
 
-		cursor_copy(&body, &header, sizeof(header));
-		entry = cursor_take(&body, header.size - sizeof(header));
+		bytes_copy(&body, &header, sizeof(header));
+		entry = bytes_take(&body, header.size - sizeof(header));
 		if (!entry)
 			return perfdata_damaged(data, "the list of build ids is cut short");
 		if (build_id_parse(data, header.misc,
-				   cursor_over(entry, header.size - sizeof(header))))
+				   bytes_over(entry, header.size - sizeof(header))))
 			return -1;
 	}
 	return 0;
 }
 
-static int parse_event_names(struct perfdata *data, struct cursor body)
+static int parse_event_names(struct perfdata *data, struct bytes body)
 {
-	u32 count = cursor_u32(&body);
-	u32 attr_size = cursor_u32(&body);
+	u32 count = bytes_u32(&body);
+	u32 attr_size = bytes_u32(&body);
 
 	for (size_t i = 0; i < count && !body.overrun; i++) {
 		const char *name;
 		u32 nr_ids;
 
-		cursor_take(&body, attr_size);
-		nr_ids = cursor_u32(&body);
+		bytes_take(&body, attr_size);
+		nr_ids = bytes_u32(&body);
 		name = padded_string(&body);
-		cursor_take_array(&body, nr_ids, sizeof(u64));
+		bytes_take_array(&body, nr_ids, sizeof(u64));
 		if (i < data->nr_events)
 			event_set_name(data->events[i], name);
 	}
@@ -76,7 +76,7 @@ static bool is_running_release(const char *release)
 	return !uname(&machine) && !strcmp(release, machine.release);
 }
 
-int feature_parse(struct perfdata *data, u64 feature, struct cursor body)
+int feature_parse(struct perfdata *data, u64 feature, struct bytes body)
 {
 	switch (feature) {
 	case PERFDATA_FEATURE_TRACING_DATA:
@@ -89,18 +89,13 @@ int feature_parse(struct perfdata *data, u64 feature, struct cursor body)
 		data->tasks.of_running_kernel = is_running_release(padded_string(&body));
 		return 0;
 	case PERFDATA_FEATURE_CPUID:
-		free(data->cpuid);
-		data->cpuid = xstrdup(padded_string(&body));
+		free(data->summary.cpuid);
+		data->summary.cpuid = xstrdup(padded_string(&body));
 		return 0;
 	case PERFDATA_FEATURE_DIR_FORMAT:
 		return pr_err("%s is part of a directory of files; record without --threads",
-			      data->name);
+			      data->summary.name);
 	default:
 		return 0;
 	}
-}
-
-const char *perfdata_cpuid(const struct perfdata *data)
-{
-	return data->cpuid;
 }

@@ -6,6 +6,8 @@
 #include <linux/perf_event.h>
 #include <linux/types.h>
 
+#include "util/bytes.h"
+
 #define PERFDATA_MAGIC			"PERFILE2"
 #define PERFDATA_MAGIC_SWAPPED		"2ELIFREP"
 #define PERFDATA_MAGIC_V1		"PERFFILE"
@@ -15,7 +17,6 @@
 enum perfdata_record_type {
 	PERFDATA_RECORD_FIRST		= 64,
 	PERFDATA_RECORD_ATTR		= 64,
-	PERFDATA_RECORD_EVENT_TYPE	= 65,
 	PERFDATA_RECORD_TRACING_DATA	= 66,
 	PERFDATA_RECORD_BUILD_ID	= 67,
 	PERFDATA_RECORD_ROUND		= 68,
@@ -125,5 +126,10 @@ struct perfdata_auxtrace_body {
 	__u32 cpu;
 	__u32 reserved;
 };
+
+static inline struct bytes record_body(const struct perf_event_header *record)
+{
+	return bytes_over(record + 1, record->size - sizeof(*record));
+}
 
 #endif /* LBRTOOL_PERFDATA_FORMAT_H */

@@ -30,7 +30,7 @@ static bool in_file(struct perfdata_section section, u64 file_size)
 static int ends_in_header(const struct perfdata *data, u64 size)
 {
 	return pr_err("%s ends at byte %lu, inside its header, and holds no records; copy it again",
-		      data->name, size);
+		      data->summary.name, size);
 }
 
 /* The caller frees the result. */
@@ -52,12 +52,12 @@ static void *read_section(struct perfdata *data, struct perfdata_section section
 	if (pread(data->stream.fd, bytes, section.size, (off_t)section.offset) ==
 	    (ssize_t)section.size)
 		return bytes;
-	pr_err("cannot read %s: %s", data->name, strerror(errno));
+	pr_err("cannot read %s: %s", data->summary.name, strerror(errno));
 	free(bytes);
 	return NULL;
 }
 
-/* @budget keeps many events from each claiming the whole file as their ids. */
+/* @budget limits the ids of all events together, so that a damaged file cannot fill memory. */
 static int read_event(struct perfdata *data, const u8 *entry, size_t size, u64 file_size,
 		      u64 *budget)
 {
@@ -122,7 +122,7 @@ static int read_features(struct perfdata *data, u64 present, u64 file_size)
 		body = read_section(data, section, file_size);
 		if (!body)
 			return -1;
-		result = feature_parse(data, feature, cursor_over(body, section.size));
+		result = feature_parse(data, feature, bytes_over(body, section.size));
 		free(body);
 		if (result)
 			return -1;
@@ -144,7 +144,7 @@ static int read_file_header(struct perfdata *data, u64 size)
 	memcpy(&header, bytes, size);
 	if (fstat(data->stream.fd, &file) || !S_ISREG(file.st_mode))
 		return pr_err("%s is a pipe; name the file itself, or record with -o -",
-			      data->name);
+			      data->summary.name);
 	if (read_events(data, &header, file.st_size))
 		return -1;
 	if (header.data.offset > (u64)file.st_size)
@@ -161,7 +161,7 @@ static int read_file_header(struct perfdata *data, u64 size)
 		data->features_cut = true;
 	}
 	if (!stream_seek(&data->stream, header.data.offset))
-		return pr_err("cannot seek in %s: %s", data->name, strerror(errno));
+		return pr_err("cannot seek in %s: %s", data->summary.name, strerror(errno));
 	return 0;
 }
 
@@ -173,10 +173,11 @@ int header_read(struct perfdata *data)
 	if (!start)
 		return ends_in_header(data, stream_buffered(&data->stream));
 	if (!memcmp(start, PERFDATA_MAGIC_SWAPPED, PERFDATA_MAGIC_SIZE))
-		return pr_err("%s comes from a big-endian machine; read it with perf", data->name);
+		return pr_err("%s comes from a big-endian machine; read it with perf",
+			      data->summary.name);
 	if (memcmp(start, PERFDATA_MAGIC, PERFDATA_MAGIC_SIZE) != 0)
 		return pr_err("%s is not in the perf.data format of Linux 3.4 and later",
-			      data->name);
+			      data->summary.name);
 	memcpy(&size, start + PERFDATA_MAGIC_SIZE, sizeof(size));
 	if (size != PERFDATA_PIPE_HEADER_SIZE)
 		return read_file_header(data, size);

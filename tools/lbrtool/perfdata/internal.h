@@ -3,16 +3,65 @@
 #ifndef LBRTOOL_PERFDATA_INTERNAL_H
 #define LBRTOOL_PERFDATA_INTERNAL_H
 
-#include "perfdata/inflate.h"
-#include "perfdata/order.h"
 #include "perfdata/perfdata.h"
 #include "perfdata/stream.h"
-#include "perfdata/tasks.h"
 #include "symbols/ksyms.h"
-#include "util/bytes.h"
+#include "util/hashmap.h"
+
+/*
+ * Sorts records by time. Each CPU has its own ring, and a round is one pass
+ * over them all. Nothing read after a round can be older than the newest
+ * record of the round before it, so only two rounds are ever held.
+ * Set the first three, and zero the rest.
+ */
+struct order {
+	int (*deliver)(void *context, const struct perf_event_header *record);
+	void *context;
+	size_t max_bytes;	/* past this, the older half goes out unasked */
+
+	struct order_item *items;
+	size_t nr_items, capacity;
+	bool unsorted;
+	struct order_chunk *filling;
+	struct order_chunk *spare;
+	size_t bytes;
+	u64 sequence;
+	u64 newest;
+	u64 newest_of_last_round;
+};
+
+/* Each returns 0, or the first other result of deliver(). */
+int order_add(struct order *order, const struct perf_event_header *record, u64 time);
+int order_end_round(struct order *order);
+int order_flush(struct order *order, u64 last_time);
+void order_free(struct order *order);
+
+/* Exited tasks are kept a while: one still switches out, and wakes its parent, after its exit. */
+#define TASKS_KEPT_AFTER_EXIT 1024
+
+/* The threads and address spaces that a recording's side-band records describe. */
+struct tasks {
+	struct hashmap by_tid;
+	struct hashmap processes;	/* by pid */
+	struct hashmap build_ids;	/* path -> struct dso_id */
+	struct ksyms *kernel;		/* for each address space */
+	bool of_running_kernel;		/* or at least, of the same release */
+	bool keep_exited;
+	pid_t exited[TASKS_KEPT_AFTER_EXIT];
+	size_t nr_exits;
+};
+
+struct perfdata_task *tasks_get(struct tasks *tasks, pid_t pid, pid_t tid);
+void tasks_apply(struct tasks *tasks, const struct task_event *event);
+/* Finds the file of a mapping. @file has the path, and the build id if the record had one. */
+struct mapping tasks_identify(struct tasks *tasks, const struct perfdata_mmap_body *map,
+			      struct dso_id *file);
+void tasks_set_build_id(struct tasks *tasks, const char *path, const u8 *id, size_t size);
+/* Only the build id of the result is set. NULL if the path has none. */
+const struct dso_id *tasks_build_id(const struct tasks *tasks, const char *path);
+void tasks_free(struct tasks *tasks);
 
 struct perfdata {
-	char *name;
 	struct stream stream;
 	bool pipe_mode;
 	u64 data_end;		/* where the header says that the records end, or 0 */
@@ -22,7 +71,6 @@ struct perfdata {
 	size_t nr_events;
 	struct hashmap events_by_id;
 	struct hashmap formats;	/* tracepoint id -> text */
-	char *cpuid;
 
 	struct inflater inflater;
 	struct order order;
@@ -53,11 +101,11 @@ void events_free(struct perfdata *data);
 int header_read(struct perfdata *data);
 
 /* features.c */
-int feature_parse(struct perfdata *data, u64 feature, struct cursor body);
-int build_id_parse(struct perfdata *data, u16 misc, struct cursor body);
+int feature_parse(struct perfdata *data, u64 feature, struct bytes body);
+int build_id_parse(struct perfdata *data, u16 misc, struct bytes body);
 
 /* tracing.c */
-int tracing_data_parse(struct perfdata *data, struct cursor body);
+int tracing_data_parse(struct perfdata *data, struct bytes body);
 
 /* sample.c */
 /* The event, pid, tid, cpu and time of any kernel record. The event is NULL if unknown. */
@@ -68,5 +116,7 @@ bool sample_parse(const struct perfdata *data, const struct perf_event_header *r
 
 /* deliver.c */
 int record_deliver(void *context, const struct perf_event_header *record);
+/* The fallback of recorded_symbols: the running kernel's, if it is the recorded one. */
+const struct ksym *find_running_symbol(void *context, u64 address);
 
 #endif /* LBRTOOL_PERFDATA_INTERNAL_H */

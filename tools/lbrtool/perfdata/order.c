@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "perfdata/order.h"
+#include "perfdata/internal.h"
 #include "util/alloc.h"
 
 #define CHUNK_WORDS (128UL * 1024 / sizeof(u64))

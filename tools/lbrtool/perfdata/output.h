@@ -5,6 +5,8 @@
 
 #include "util/base.h"
 
+#define DEFAULT_RECORDING "lbrtool.data"
+
 struct output {
 	const char *path;
 	int fd;

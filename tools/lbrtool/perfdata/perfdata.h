@@ -6,8 +6,9 @@
 #ifndef LBRTOOL_PERFDATA_PERFDATA_H
 #define LBRTOOL_PERFDATA_PERFDATA_H
 
+#include "model/block.h"
 #include "perfdata/format.h"
-#include "symbols/space.h"
+#include "symbols/dso.h"
 
 #define PERFDATA_MAX_EVENTS		4096
 #define PERFDATA_MAX_SECTION_BYTES	(64ULL << 20)	/* a header section, or tracing data */
@@ -18,6 +19,7 @@
 #define PERFDATA_INFLATE_RATIO		4096
 
 struct perfdata;
+struct stream;
 
 struct perfdata_event {
 	struct perf_event_attr attr;	/* fields that the file lacks are zero */
@@ -28,8 +30,6 @@ struct perfdata_event {
 
 struct perfdata_process {
 	struct address_space space;
-	/* Changes with the space, and is never the same for two processes. */
-	u64 generation;
 	unsigned int refs;
 };
 
@@ -71,6 +71,8 @@ struct perfdata_handlers {
 	 */
 	int (*kernel_record)(void *context, const struct perf_event_header *record,
 			     const struct perfdata_sample *id);
+	/* A change to a task, once it has been made. */
+	void (*task)(void *context, const struct task_event *event);
 	/* Comes before an exec's record, while the task still has its old mappings. */
 	void (*before_exec)(void *context, const struct perfdata_sample *id);
 	/*
@@ -85,6 +87,8 @@ struct perfdata_handlers {
 };
 
 struct perfdata_summary {
+	char *name;		/* for messages */
+	char *cpuid;		/* "GenuineIntel,6,78,3", or NULL if the file does not say */
 	u64 first_time, last_time;
 	u64 lost;		/* records that the kernel could not write */
 	u64 out_of_order;	/* records that came too late to be sorted */
@@ -92,11 +96,8 @@ struct perfdata_summary {
 };
 
 bool perfdata_has_magic(const void *head, size_t size);
-/*
- * Reads the headers. @head is what the caller has already read from @fd, which
- * stays the caller's to close. @name is for messages.
- */
-struct perfdata *perfdata_open(int fd, const char *name, const void *head, size_t head_size);
+/* Reads the headers. It takes over the stream, but not its descriptor. @name is for messages. */
+struct perfdata *perfdata_open(struct stream *stream, const char *name);
 /* Reads all the records, once. */
 int perfdata_read(struct perfdata *data, const struct perfdata_handlers *handlers, void *context);
 void perfdata_close(struct perfdata *data);
@@ -112,22 +113,21 @@ int perfdata_feed(struct perfdata *data, const struct perf_event_header *record)
 int perfdata_end_round(struct perfdata *data);
 /* Hands over the records up to a time, whatever the rounds say; UINT64_MAX for all. */
 int perfdata_flush(struct perfdata *data, u64 time);
-/* Updates the tasks from a record at once, and calls no handler. False if it is too short. */
-bool perfdata_apply(struct perfdata *data, const struct perf_event_header *record);
+/* Updates the tasks at once, and calls no handler. */
+void perfdata_apply(struct perfdata *data, const struct task_event *event);
+/* Has the tasks' kernel addresses named by @ksyms, in place of the file's own symbols. */
+void perfdata_use_kernel_symbols(struct perfdata *data, struct ksyms *ksyms);
 
-const char *perfdata_name(const struct perfdata *data);
 /* NULL past the last one. */
 const struct perfdata_event *perfdata_event(const struct perfdata *data, size_t index);
 /* @data may be NULL. */
 bool perfdata_has_event(const struct perfdata *data,
 			bool (*is_wanted)(const struct perfdata_event *event));
 const struct perfdata_summary *perfdata_summary(const struct perfdata *data);
-/* "GenuineIntel,6,78,3", or NULL if the file does not say. */
-const char *perfdata_cpuid(const struct perfdata *data);
 /* The task as of the record being handled. One never seen is made. @pid may be -1. */
 const struct perfdata_task *perfdata_task(struct perfdata *data, pid_t pid, pid_t tid);
-/* From the file's own symbols, or the running kernel's if it is the recorded one; or NULL. */
-const char *perfdata_kernel_symbol(struct perfdata *data, u64 address);
+/* Sets the spaces of a block from the tasks. Its waker moves to @waker, and gets its comm. */
+void perfdata_locate_block(struct perfdata *data, struct block *block, struct waker *waker);
 
 /* A member of a tracepoint's raw data. */
 struct perfdata_field {

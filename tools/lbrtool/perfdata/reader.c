@@ -9,10 +9,10 @@
 
 #define MAX_RECORD_SIZE (UINT16_MAX + 1)
 
-enum step {
-	STEP_FAILED = -1,
-	STEP_DONE,
-	STEP_AT_END,
+enum read_result {
+	READ_FAILED = -1,
+	READ_DONE,
+	READ_AT_END,
 };
 
 int perfdata_damaged(const struct perfdata *data, const char *fmt, ...)
@@ -24,41 +24,41 @@ int perfdata_damaged(const struct perfdata *data, const char *fmt, ...)
 	vsnprintf(cause, sizeof(cause), fmt, args);
 	va_end(args);
 	if (!data->stream.position)
-		return pr_err("%s is damaged: %s", data->name, cause);
-	return pr_err("%s is damaged at or before byte %lu: %s", data->name, data->stream.position,
-		      cause);
+		return pr_err("%s is damaged: %s", data->summary.name, cause);
+	return pr_err("%s is damaged at or before byte %lu: %s", data->summary.name,
+		      data->stream.position, cause);
 }
 
-static int parse_attr(struct perfdata *data, struct cursor body)
+static int parse_attr(struct perfdata *data, struct bytes body)
 {
 	struct perfdata_event *event;
-	struct cursor start = body;
+	struct bytes start = body;
 	const void *attr;
 	u32 size;
 
-	cursor_u32(&start);
-	size = cursor_u32(&start);
-	attr = cursor_take(&body, size);
+	bytes_u32(&start);
+	size = bytes_u32(&start);
+	attr = bytes_take(&body, size);
 	if (!attr || size < PERF_ATTR_SIZE_VER0)
 		return perfdata_damaged(data, "an event's attributes claim %u bytes", size);
 	event = perfdata_add_event(data, attr, size);
 	while (event && body.left >= sizeof(u64))
-		perfdata_add_id(data, event, cursor_u64(&body));
+		perfdata_add_id(data, event, bytes_u64(&body));
 	return event ? 0 : -1;
 }
 
-static void parse_event_update(struct perfdata *data, struct cursor body)
+static void parse_event_update(struct perfdata *data, struct bytes body)
 {
-	u64 kind = cursor_u64(&body);
-	u64 id = cursor_u64(&body);
+	u64 kind = bytes_u64(&body);
+	u64 id = bytes_u64(&body);
 
 	if (kind == PERFDATA_UPDATE_NAME)
-		event_set_name(event_by_id(data, id), cursor_string(&body));
+		event_set_name(event_by_id(data, id), bytes_string(&body));
 }
 
 int perfdata_feed(struct perfdata *data, const struct perf_event_header *record)
 {
-	struct cursor body = cursor_over_body(record);
+	struct bytes body = record_body(record);
 	struct perfdata_sample id;
 	u64 feature;
 
@@ -71,7 +71,7 @@ int perfdata_feed(struct perfdata *data, const struct perf_event_header *record)
 		parse_event_update(data, body);
 		return 0;
 	case PERFDATA_RECORD_FEATURE:
-		feature = cursor_u64(&body);
+		feature = bytes_u64(&body);
 		return feature_parse(data, feature, body);
 	case PERFDATA_RECORD_ROUND:
 		return perfdata_end_round(data);
@@ -110,43 +110,43 @@ static size_t record_size(const struct perfdata *data, const void *bytes)
 	return 0;
 }
 
-/* Compressed records have any size, so what follows one may be out of line. */
+/* A compressed record may have any size, so the next record may be misaligned. */
 static const struct perf_event_header *aligned(struct perfdata *data, const void *bytes,
 					       size_t size)
 {
 	return (uintptr_t)bytes % sizeof(u64) ? memcpy(data->aligned, bytes, size) : bytes;
 }
 
-static int feed_compressed(struct perfdata *data, u32 type, struct cursor body)
+static int feed_compressed(struct perfdata *data, u32 type, struct bytes body)
 {
-	struct inflater *inflater = &data->inflater;
+	struct stream *inflated = &data->inflater.stream;
 	const void *bytes;
 
 	if (type == PERFDATA_RECORD_COMPRESSED2) {
-		u64 size = cursor_u64(&body);
+		u64 size = bytes_u64(&body);
 
 		body.left = min_u64(body.left, size);
 	}
-	inflater_add(inflater, body.at, body.left);
-	while ((bytes = inflater_peek(inflater, sizeof(struct perf_event_header)))) {
+	inflater_add(&data->inflater, body.at, body.left);
+	while ((bytes = stream_peek(inflated, sizeof(struct perf_event_header)))) {
 		size_t size = record_size(data, bytes);
 
 		if (!size)
 			return -1;
-		bytes = inflater_peek(inflater, size);
+		bytes = stream_peek(inflated, size);
 		if (!bytes)
 			break;
-		inflater_consume(inflater, size);
+		stream_consume(inflated, size);
 		if (perfdata_feed(data, aligned(data, bytes, size)))
 			return -1;
 	}
-	if (inflater->error)
-		return perfdata_damaged(data, "cannot decompress its records: %s", inflater->error);
+	if (inflated->error)
+		return perfdata_damaged(data, "cannot decompress its records: %s", inflated->error);
 	return 0;
 }
 
 /* Two kinds of record are followed by bytes that their size does not count. */
-static enum step read_payload(struct perfdata *data, u32 type, struct cursor body)
+static enum read_result read_payload(struct perfdata *data, u32 type, struct bytes body)
 {
 	bool is_trace = type == PERFDATA_RECORD_AUXTRACE;
 	u64 limit = is_trace ? PERFDATA_MAX_AUX_BYTES : PERFDATA_MAX_SECTION_BYTES;
@@ -155,9 +155,9 @@ static enum step read_payload(struct perfdata *data, u32 type, struct cursor bod
 	int result = 0;
 
 	if (is_trace)
-		cursor_copy(&body, &piece, sizeof(piece));
+		bytes_copy(&body, &piece, sizeof(piece));
 	else
-		piece.size = cursor_u32(&body);
+		piece.size = bytes_u32(&body);
 	if (body.overrun || piece.size > limit)
 		return perfdata_damaged(data,
 					"a payload of %llu bytes is not within the limit of %lu MiB",
@@ -165,17 +165,17 @@ static enum step read_payload(struct perfdata *data, u32 type, struct cursor bod
 	payload = stream_peek(&data->stream, piece.size);
 	if (!payload) {
 		data->summary.truncated = true;
-		return STEP_AT_END;
+		return READ_AT_END;
 	}
 	stream_consume(&data->stream, piece.size);
 	if (!is_trace)
-		result = tracing_data_parse(data, cursor_over(payload, piece.size));
+		result = tracing_data_parse(data, bytes_over(payload, piece.size));
 	else if (data->handlers->auxtrace)
 		result = data->handlers->auxtrace(data->context, &piece, payload);
-	return result ? STEP_FAILED : STEP_DONE;
+	return result ? READ_FAILED : READ_DONE;
 }
 
-static enum step read_record(struct perfdata *data)
+static enum read_result read_record(struct perfdata *data)
 {
 	const struct perf_event_header *record;
 	struct stream *stream = &data->stream;
@@ -183,19 +183,19 @@ static enum step read_record(struct perfdata *data)
 	size_t size = 0;
 
 	if (data->data_end && stream->position >= data->data_end)
-		return STEP_AT_END;
+		return READ_AT_END;
 	bytes = stream_peek(stream, sizeof(*record));
 	if (bytes) {
 		size = record_size(data, bytes);
 		if (!size)
-			return STEP_FAILED;
+			return READ_FAILED;
 		if (data->data_end && size > data->data_end - stream->position)
 			return perfdata_damaged(data, "a record runs past the end of the records");
 		bytes = stream_peek(stream, size);
 	}
 	if (!bytes) {
 		data->summary.truncated |= data->data_end || stream_buffered(stream);
-		return STEP_AT_END;
+		return READ_AT_END;
 	}
 	stream_consume(stream, size);
 
@@ -203,14 +203,14 @@ static enum step read_record(struct perfdata *data)
 	switch (record->type) {
 	case PERFDATA_RECORD_AUXTRACE:
 	case PERFDATA_RECORD_TRACING_DATA:
-		return read_payload(data, record->type, cursor_over_body(record));
+		return read_payload(data, record->type, record_body(record));
 	case PERFDATA_RECORD_COMPRESSED:
 	case PERFDATA_RECORD_COMPRESSED2:
 		return feed_compressed(data, record->type,
-				       cursor_over((const u8 *)bytes + sizeof(*record),
-						   size - sizeof(*record)));
+				       bytes_over((const u8 *)bytes + sizeof(*record),
+						  size - sizeof(*record)));
 	default:
-		return perfdata_feed(data, record) ? STEP_FAILED : STEP_DONE;
+		return perfdata_feed(data, record) ? READ_FAILED : READ_DONE;
 	}
 }
 
@@ -225,18 +225,19 @@ static bool header_record_is_next(struct perfdata *data)
 	       type == PERFDATA_RECORD_EVENT_UPDATE || type == PERFDATA_RECORD_FEATURE;
 }
 
-/* Reads ahead as far as a file's header would have reached, so the events are known. */
+/* In pipe mode the header comes as records. Reads those, so that the events are known. */
 static int read_pipe_header(struct perfdata *data)
 {
-	enum step step = STEP_DONE;
+	enum read_result result = READ_DONE;
 
-	while (step == STEP_DONE && header_record_is_next(data))
-		step = read_record(data);
-	if (step == STEP_FAILED)
+	while (result == READ_DONE && header_record_is_next(data))
+		result = read_record(data);
+	if (result == READ_FAILED)
 		return -1;
 	if (!data->nr_events)
 		return pr_err("%s lists no event in its first %lu bytes: it is cut or damaged",
-			      data->name, data->stream.position + stream_buffered(&data->stream));
+			      data->summary.name,
+			      data->stream.position + stream_buffered(&data->stream));
 	return 0;
 }
 
@@ -245,20 +246,23 @@ static struct perfdata *perfdata_new(const char *name)
 	static const struct perfdata_handlers none;
 	struct perfdata *data = xcalloc(1, sizeof(*data));
 
-	data->name = xstrdup(name);
+	data->summary.name = xstrdup(name);
 	data->handlers = &none;
 	data->aligned = xmalloc(MAX_RECORD_SIZE);
+	data->recorded_symbols = (struct ksyms){ .fallback = find_running_symbol, .context = data };
+	data->tasks.kernel = &data->recorded_symbols;
 	data->order.deliver = record_deliver;
 	data->order.context = data;
 	data->order.max_bytes = PERFDATA_MAX_QUEUE_BYTES;
 	return data;
 }
 
-struct perfdata *perfdata_open(int fd, const char *name, const void *head, size_t head_size)
+struct perfdata *perfdata_open(struct stream *stream, const char *name)
 {
 	struct perfdata *data = perfdata_new(name);
 
-	stream_init(&data->stream, fd, head, head_size);
+	data->stream = *stream;
+	stream->buffer = NULL;
 	if (!header_read(data) && !(data->pipe_mode && read_pipe_header(data)))
 		return data;
 	perfdata_close(data);
@@ -278,24 +282,25 @@ struct perfdata *perfdata_open_live(const struct perfdata_handlers *handlers, vo
 int perfdata_read(struct perfdata *data, const struct perfdata_handlers *handlers, void *context)
 {
 	struct stream *stream = &data->stream;
-	enum step step = data->summary.truncated ? STEP_AT_END : STEP_DONE;
+	enum read_result result = data->summary.truncated ? READ_AT_END : READ_DONE;
 
 	data->handlers = handlers;
 	data->context = context;
 	data->tasks.keep_exited = handlers->keep_exited_tasks;
-	while (step == STEP_DONE)
-		step = read_record(data);
-	if (step == STEP_FAILED || perfdata_flush(data, UINT64_MAX))
+	while (result == READ_DONE)
+		result = read_record(data);
+	if (result == READ_FAILED || perfdata_flush(data, UINT64_MAX))
 		return -1;
 	if (stream->error)
-		return pr_err("cannot read %s: %s", data->name, strerror(stream->error));
+		return pr_err("cannot read %s: %s", data->summary.name, stream->error);
 
 	if (data->summary.truncated)
 		pr_warn("%s is truncated: it ends at byte %lu; this is what it holds up to byte %lu",
-			data->name, stream->position + stream_buffered(stream), stream->position);
+			data->summary.name, stream->position + stream_buffered(stream),
+			stream->position);
 	else if (data->features_cut)
 		pr_warn("%s is truncated: its records end at byte %lu, but the descriptions after them are missing",
-			data->name, stream->position);
+			data->summary.name, stream->position);
 	data->summary.truncated |= data->features_cut;
 	return 0;
 }
@@ -312,16 +317,11 @@ void perfdata_close(struct perfdata *data)
 	hashmap_clear(&data->formats, free);
 	events_free(data);
 	stream_free(&data->stream);
-	free(data->cpuid);
+	free(data->summary.cpuid);
 	free(data->kernel_anchor);
 	free(data->aligned);
-	free(data->name);
+	free(data->summary.name);
 	free(data);
-}
-
-const char *perfdata_name(const struct perfdata *data)
-{
-	return data->name;
 }
 
 const struct perfdata_summary *perfdata_summary(const struct perfdata *data)

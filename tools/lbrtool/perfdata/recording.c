@@ -1,17 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <time.h>
 
 #include "perfdata/callchain.h"
 #include "perfdata/recording.h"
+#include "util/alloc.h"
 #include "util/bytes.h"
 
 #define RECORDING_MAGIC		0x006c6f6f7472626cULL	/* "lbrtool" */
 #define RECORDING_EVENT_ID	1
 #define RECORDING_EVENT_NAME	"blocked-ns"
+/* With a block's own frames, this many still fit in a record of 64 KiB. */
+#define WAKER_MAX_FRAMES	256
 
-/* First in the raw data. With perf's own size field it makes a word, so the rest is aligned. */
+/* The start of the raw data. With perf's u32 size it fills a word, which aligns the rest. */
 struct stored_sizes {
 	u16 block;
 	u16 waker;		/* 0 if there is none */
@@ -21,10 +23,11 @@ struct stored_stack {
 	u32 flags;
 	u8 source;
 	u8 has_targets;
-	u16 reserved;
+	u8 has_frames;
+	u8 reserved;
 };
 
-/* Then a target for each user address of the call chain, if it has targets. */
+/* Second. If the stack has_targets, one for each user address of the chain follows. */
 struct stored_block {
 	char comm[BLOCK_COMM_SIZE];
 	u64 count;
@@ -36,7 +39,7 @@ struct stored_block {
 	struct stored_stack stack;
 };
 
-/* Then the kernel addresses, the user addresses, and the targets. */
+/* Third, if there is a waker. Its kernel addresses, user addresses and targets follow. */
 struct stored_waker {
 	s32 pid;
 	s32 tid;
@@ -44,6 +47,24 @@ struct stored_waker {
 	u16 nr_user;
 	u32 interrupt;
 	struct stored_stack stack;
+};
+
+/*
+ * Last, for each stack that has_frames: all of its user frames, as struct packed_frame.
+ * A call chain cannot hold gaps, signal frames, or calls mixed with return addresses.
+ */
+struct stored_frames {
+	u32 flags;
+	u32 count;
+};
+
+/* How one stack is written. */
+struct stack_plan {
+	const struct packed_frame *kernel, *user;
+	size_t nr_kernel;
+	size_t nr_chained;	/* the user frames before the first gap */
+	struct stored_stack stack;
+	struct stored_frames frames;
 };
 
 _Static_assert(sizeof(struct stored_block) == 56 && sizeof(struct stored_waker) == 24,
@@ -57,8 +78,9 @@ struct perf_event_attr recording_attr(void)
 		.config1 = RECORDING_MAGIC,
 		.config2 = RECORDING_VERSION,
 		.sample_period = 1,
-		.sample_type = RECORDING_ID_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD |
-			       PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW,
+		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |
+			       PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN |
+			       PERF_SAMPLE_RAW,
 		.sample_id_all = 1,
 		.mmap = 1,
 		.mmap2 = 1,
@@ -84,75 +106,107 @@ u64 recording_version(const struct perfdata_event *event)
 	return event->attr.config2;
 }
 
-static struct raw_stack within_limits(struct raw_stack stack)
+static struct stack_plan plan_stack(const struct packed_stack *stack, size_t limit)
 {
-	if (stack.nr_user > BLOCK_MAX_FRAMES)
-		stack.flags |= LBR_STACK_FLAG_TRUNCATED;
-	stack.nr_user = min_u64(stack.nr_user, BLOCK_MAX_FRAMES);
-	stack.nr_kernel = min_u64(stack.nr_kernel, BLOCK_MAX_FRAMES);
-	return stack;
-}
+	struct stack_plan plan = { stack->frames, stack->frames, .frames.flags = stack->flags };
+	const struct packed_frame *end = stack->frames + stack->nr_frames;
+	bool all_calls = true, all_returns = true, plain = true;
 
-static struct stored_stack describe(const struct raw_stack *stack)
-{
-	return (struct stored_stack){ stack->flags, stack->source, !!stack->targets, 0 };
-}
+	while (plan.user < end && plan.user->domain == FRAME_KERNEL)
+		plan.user++;
+	plan.nr_kernel = min_u64(plan.user - plan.kernel, limit);
+	plan.frames.count = min_u64(end - plan.user, limit);
+	if (plan.user + plan.frames.count < end)
+		plan.frames.flags |= LBR_STACK_FLAG_TRUNCATED;
+	for (size_t i = 0; i < plan.frames.count; i++) {
+		const struct packed_frame *frame = &plan.user[i];
 
-static size_t targets_size(const struct raw_stack *stack)
-{
-	return stack->targets ? stack->nr_user * sizeof(u64) : 0;
-}
-
-static void put_callchain(struct perfdata_writer *writer, const struct raw_stack *stack)
-{
-	writer_put_u64(writer, stack->nr_kernel + !!stack->nr_kernel +
-			       stack->nr_user + !!stack->nr_user);
-	if (stack->nr_kernel)
-		writer_put_u64(writer, PERF_CONTEXT_KERNEL);
-	writer_put(writer, stack->kernel, stack->nr_kernel * sizeof(u64));
-	if (stack->nr_user)
-		writer_put_u64(writer, PERF_CONTEXT_USER);
-	writer_put(writer, stack->user, stack->nr_user * sizeof(u64));
-}
-
-static void put_waker(struct perfdata_writer *writer, const struct waker *waker,
-		      const struct raw_stack *stack)
-{
-	struct stored_waker stored = {
-		waker->pid, waker->tid, stack->nr_kernel, stack->nr_user, waker->interrupt,
-		describe(stack),
+		all_calls &= !i || frame->kind == FRAME_CALL;
+		all_returns &= !i || (frame->kind == FRAME_RETURN && !frame->target);
+		plain &= frame->origin == stack->source && !frame->gap_follows;
+		plan.nr_chained += plan.nr_chained == i && !(i && frame[-1].gap_follows);
+	}
+	plan.stack = (struct stored_stack){
+		plan.frames.flags, stack->source, .has_targets = all_calls && !all_returns,
+		.has_frames = !plain || !(all_calls || all_returns),
 	};
+	if (plan.nr_chained < plan.frames.count)
+		plan.stack.flags |= LBR_STACK_FLAG_TRUNCATED;
+	return plan;
+}
 
-	writer_put(writer, &stored, sizeof(stored));
-	writer_put(writer, stack->kernel, stack->nr_kernel * sizeof(u64));
-	writer_put(writer, stack->user, stack->nr_user * sizeof(u64));
-	writer_put(writer, stack->targets, targets_size(stack));
+static void put_kernel_chain(struct perfdata_writer *writer, const struct stack_plan *plan)
+{
+	for (size_t i = 0; i < plan->nr_kernel; i++)
+		writer_put_u64(writer, plan->kernel[i].address);
+}
+
+/* Without targets, a reader steps back a byte from each caller, as from a return address. */
+static void put_user_chain(struct perfdata_writer *writer, const struct stack_plan *plan)
+{
+	for (size_t i = 0; i < plan->nr_chained; i++)
+		writer_put_u64(writer,
+			       plan->user[i].address + (i && !plan->stack.has_targets &&
+							plan->user[i].kind != FRAME_RETURN));
+}
+
+static void put_targets(struct perfdata_writer *writer, const struct stack_plan *plan)
+{
+	for (size_t i = 0; plan->stack.has_targets && i < plan->nr_chained; i++)
+		writer_put_u64(writer, plan->user[i].target);
+}
+
+static void put_frames(struct perfdata_writer *writer, const struct stack_plan *plan)
+{
+	if (!plan->stack.has_frames)
+		return;
+	writer_put(writer, &plan->frames, sizeof(plan->frames));
+	writer_put(writer, plan->user, plan->frames.count * sizeof(*plan->user));
+}
+
+static void put_callchain(struct perfdata_writer *writer, const struct stack_plan *plan)
+{
+	writer_put_u64(writer, plan->nr_kernel + !!plan->nr_kernel +
+		       plan->nr_chained + !!plan->nr_chained);
+	if (plan->nr_kernel)
+		writer_put_u64(writer, PERF_CONTEXT_KERNEL);
+	put_kernel_chain(writer, plan);
+	if (plan->nr_chained)
+		writer_put_u64(writer, PERF_CONTEXT_USER);
+	put_user_chain(writer, plan);
 }
 
 static void put_raw(struct perfdata_writer *writer, const struct block *block,
-		    const struct raw_stack *stack)
+		    const struct stack_plan *plan)
 {
-	struct stored_sizes sizes = { .block = sizeof(struct stored_block) };
+	const struct waker *waker = block->waker;
+	struct stored_sizes sizes = {
+		sizeof(struct stored_block), waker ? sizeof(struct stored_waker) : 0,
+	};
 	struct stored_block stored = {
 		.count = block->count, .runqueue_ns = block->runqueue_ns, .max_ns = block->max_ns,
-		.flags = block->flags, .state = block->state, .stack = describe(stack),
+		.flags = block->flags, .state = block->state, .stack = plan->stack,
 	};
-	u32 size = sizeof(sizes) + sizeof(stored) + targets_size(stack);
-	struct raw_stack waking = {};
+	size_t start = writer_begin_sized(writer);
+	struct stack_plan waking = { };
 
 	memcpy(stored.comm, block->comm, strnlen(block->comm, sizeof(stored.comm) - 1));
-	if (block->waker) {
-		waking = within_limits(block->waker->stack);
-		sizes.waker = sizeof(struct stored_waker);
-		size += sizes.waker + (waking.nr_kernel + waking.nr_user) * sizeof(u64) +
-			targets_size(&waking);
-	}
-	writer_put(writer, &size, sizeof(size));
 	writer_put(writer, &sizes, sizeof(sizes));
 	writer_put(writer, &stored, sizeof(stored));
-	writer_put(writer, stack->targets, targets_size(stack));
-	if (block->waker)
-		put_waker(writer, block->waker, &waking);
+	put_targets(writer, plan);
+	if (waker) {
+		waking = plan_stack(waker->stack, WAKER_MAX_FRAMES);
+		writer_put(writer, &(struct stored_waker){
+			waker->pid, waker->tid, waking.nr_kernel, waking.nr_chained,
+			waker->interrupt, waking.stack,
+		}, sizes.waker);
+		put_kernel_chain(writer, &waking);
+		put_user_chain(writer, &waking);
+		put_targets(writer, &waking);
+	}
+	put_frames(writer, plan);
+	put_frames(writer, &waking);
+	writer_end_sized(writer, start);
 }
 
 static void put_id(struct perfdata_writer *writer, pid_t pid, pid_t tid, u64 time_ns, u32 cpu)
@@ -164,20 +218,20 @@ static void put_id(struct perfdata_writer *writer, pid_t pid, pid_t tid, u64 tim
 
 void recording_put_block(struct perfdata_writer *writer, const struct block *block)
 {
-	struct raw_stack stack = within_limits(block->stack);
-	bool in_user = stack.nr_user || !stack.nr_kernel;
+	struct stack_plan plan = plan_stack(block->stack, BLOCK_MAX_FRAMES);
+	bool in_user = plan.nr_chained || !plan.nr_kernel;
 
 	/* With the user's address, perf's flat view lists the calls that block, not __schedule. */
 	writer_begin(writer, PERF_RECORD_SAMPLE,
 		     in_user ? PERF_RECORD_MISC_USER : PERF_RECORD_MISC_KERNEL);
 	if (in_user)
-		writer_put_u64(writer, stack.nr_user ? stack.user[0] : 0);
+		writer_put_u64(writer, plan.nr_chained ? plan.user->address : 0);
 	else
-		writer_put_u64(writer, stack.kernel[0]);
+		writer_put_u64(writer, plan.kernel->address);
 	put_id(writer, block->pid, block->tid, block->end_ns, block->cpu);
 	writer_put_u64(writer, block->length_ns);
-	put_callchain(writer, &stack);
-	put_raw(writer, block, &stack);
+	put_callchain(writer, &plan);
+	put_raw(writer, block, &plan);
 	writer_end(writer);
 }
 
@@ -191,9 +245,9 @@ void recording_put_loss(struct perfdata_writer *writer, u64 count, u64 time_ns)
 
 bool recording_is_mark(const struct perf_event_header *record)
 {
-	struct cursor body = cursor_over_body(record);
+	struct bytes body = record_body(record);
 
-	return record->type == PERF_RECORD_LOST_SAMPLES && !cursor_u64(&body);
+	return record->type == PERF_RECORD_LOST_SAMPLES && !bytes_u64(&body);
 }
 
 void recording_put_kernel_symbol(struct perfdata_writer *writer, u64 address, u32 size,
@@ -208,21 +262,12 @@ void recording_put_kernel_symbol(struct perfdata_writer *writer, u64 address, u3
 	writer_end(writer);
 }
 
-void recording_put_comm(struct perfdata_writer *writer, pid_t pid, pid_t tid, const char *comm,
-			u64 time_ns)
+static void put_mapping(struct perfdata_writer *writer, const struct task_event *event)
 {
-	writer_begin(writer, PERF_RECORD_COMM, 0);
-	writer_put_pair(writer, pid, tid);
-	writer_put_string(writer, comm);
-	put_id(writer, pid, tid, time_ns, 0);
-	writer_end(writer);
-}
-
-const struct perf_event_header *recording_put_mapping(struct perfdata_writer *writer, pid_t pid,
-						      const struct mapping *mapping, u64 time_ns)
-{
+	const struct mapping *mapping = &event->mapping;
 	struct perfdata_mmap_body map = {
-		pid, pid, mapping->start, mapping->end - mapping->start, mapping->offset,
+		event->pid, event->tid, mapping->start, mapping->end - mapping->start,
+		mapping->offset,
 	};
 	struct perfdata_mmap2_body more = { .prot = PROT_READ | PROT_EXEC, .flags = MAP_PRIVATE };
 	const char *hex = mapping->dso ? dso_build_id(mapping->dso) : NULL;
@@ -235,61 +280,113 @@ const struct perf_event_header *recording_put_mapping(struct perfdata_writer *wr
 	writer_put(writer, &map, sizeof(map));
 	writer_put(writer, &more, sizeof(more));
 	writer_put_string(writer, mapping->dso ? dso_path(mapping->dso) : "//anon");
-	put_id(writer, pid, pid, time_ns, 0);
-	return writer_end(writer);
+}
+
+void recording_put_task(struct perfdata_writer *writer, const struct task_event *event)
+{
+	struct perfdata_task_body task = {
+		event->pid, event->parent_pid, event->tid, event->parent_tid, event->time_ns,
+	};
+
+	if (event->kind == TASK_MAP) {
+		put_mapping(writer, event);
+	} else if (event->kind == TASK_FORK || event->kind == TASK_EXIT) {
+		writer_begin(writer, event->kind == TASK_FORK ? PERF_RECORD_FORK : PERF_RECORD_EXIT,
+			     event->predates ? PERF_RECORD_MISC_FORK_EXEC : 0);
+		writer_put(writer, &task, sizeof(task));
+	} else {
+		writer_begin(writer, PERF_RECORD_COMM,
+			     event->kind == TASK_EXEC ? PERF_RECORD_MISC_COMM_EXEC : 0);
+		writer_put_pair(writer, event->pid, event->tid);
+		writer_put_string(writer, event->comm);
+	}
+	put_id(writer, event->pid, event->tid, event->time_ns, 0);
+	writer_end(writer);
 }
 
 /* Takes a structure of @size bytes, of which this version knows @known. */
-static void take_struct(struct cursor *raw, void *to, size_t known, size_t size)
+static void take_struct(struct bytes *raw, void *to, size_t known, size_t size)
 {
-	cursor_copy(raw, to, known);
-	cursor_take(raw, size - known);
+	bytes_copy(raw, to, known);
+	bytes_take(raw, size - known);
 	raw->overrun |= size % sizeof(u64) != 0;
 }
 
-static void take_stack_details(struct cursor *raw, const struct stored_stack *stored,
-			       struct raw_stack *stack)
+static enum origin known_origin(unsigned int origin)
 {
-	stack->flags = stored->flags;
-	stack->source = stored->source <= ORIGIN_UNWIND ? stored->source : ORIGIN_NONE;
+	return origin <= ORIGIN_UNWIND ? origin : ORIGIN_NONE;
+}
+
+static void take_chain(struct bytes *raw, struct callchain chain, const struct stored_stack *stored,
+		       struct packed_stack **stack)
+{
+	const u64 *targets = NULL;
+
 	if (stored->has_targets)
-		stack->targets = cursor_take_array(raw, stack->nr_user, sizeof(u64));
+		targets = bytes_take_array(raw, chain.nr_user, sizeof(u64));
+	callchain_pack(stack, raw->overrun ? (struct callchain){ } : chain, targets,
+		       known_origin(stored->source), 0);
+	(*stack)->flags = stored->flags;
 }
 
-static void take_waker(struct cursor *raw, size_t size, struct waker *waker)
+/* They replace the user half of the chain. */
+static void take_frames(struct bytes *raw, struct packed_stack **stack)
 {
-	struct stored_waker stored;
+	struct stored_frames stored;
 
-	take_struct(raw, &stored, sizeof(stored), size);
-	*waker = (struct waker){
-		.pid = stored.pid, .tid = stored.tid, .interrupt = stored.interrupt,
-		.stack = { .nr_kernel = stored.nr_kernel, .nr_user = stored.nr_user },
-	};
-	waker->stack.kernel = cursor_take_array(raw, stored.nr_kernel, sizeof(u64));
-	waker->stack.user = cursor_take_array(raw, stored.nr_user, sizeof(u64));
-	take_stack_details(raw, &stored.stack, &waker->stack);
+	bytes_copy(raw, &stored, sizeof(stored));
+	while (packed_has_user_frames(*stack))
+		(*stack)->nr_frames--;
+	raw->overrun |= stored.count > BLOCK_MAX_FRAMES;
+	if (raw->overrun)
+		return;
+	*stack = xrealloc(*stack, packed_size((*stack)->nr_frames + stored.count));
+	(*stack)->flags = stored.flags;
+	while (stored.count--) {
+		struct packed_frame frame;
+
+		bytes_copy(raw, &frame, sizeof(frame));
+		raw->overrun |= frame.kind > FRAME_SIGNAL;
+		(*stack)->frames[(*stack)->nr_frames++] = (struct packed_frame){
+			frame.address, frame.target, .kind = frame.kind,
+			.origin = known_origin(frame.origin), .gap_follows = !!frame.gap_follows,
+		};
+	}
 }
 
-bool recording_get_block(const struct perfdata_sample *sample, struct block *block,
-			 struct waker *waker)
+bool recording_get_block(const struct perfdata_sample *sample, struct read_block *read)
 {
-	struct cursor raw = cursor_over(sample->raw.data, sample->raw.size);
+	struct bytes raw = bytes_over(sample->raw.data, sample->raw.size);
+	struct stored_waker waker = { };
 	struct stored_block stored;
 	struct stored_sizes sizes;
+	struct callchain chain;
 
-	cursor_copy(&raw, &sizes, sizeof(sizes));
+	bytes_copy(&raw, &sizes, sizeof(sizes));
 	take_struct(&raw, &stored, sizeof(stored), sizes.block);
-	*block = (struct block){
+	take_chain(&raw, callchain_of(sample), &stored.stack, &read->stack);
+	if (sizes.waker) {
+		take_struct(&raw, &waker, sizeof(waker), sizes.waker);
+		chain = (struct callchain){ .nr_kernel = waker.nr_kernel,
+					    .nr_user = waker.nr_user };
+		chain.kernel = bytes_take_array(&raw, chain.nr_kernel, sizeof(u64));
+		chain.user = bytes_take_array(&raw, chain.nr_user, sizeof(u64));
+		take_chain(&raw, chain, &waker.stack, &read->waker_stack);
+	}
+	if (stored.stack.has_frames)
+		take_frames(&raw, &read->stack);
+	if (waker.stack.has_frames)
+		take_frames(&raw, &read->waker_stack);
+
+	read->waker = (struct waker){
+		waker.pid, waker.tid, .interrupt = waker.interrupt, .stack = read->waker_stack,
+	};
+	read->block = (struct block){
 		.pid = sample->pid, .tid = sample->tid, .cpu = sample->cpu, .state = stored.state,
 		.flags = stored.flags, .end_ns = sample->time, .length_ns = sample->period,
 		.runqueue_ns = stored.runqueue_ns, .count = stored.count, .max_ns = stored.max_ns,
+		.stack = read->stack, .waker = sizes.waker ? &read->waker : NULL,
 	};
-	memcpy(block->comm, stored.comm, sizeof(block->comm) - 1);
-	callchain_split(sample, &block->stack);
-	take_stack_details(&raw, &stored.stack, &block->stack);
-	if (sizes.waker) {
-		take_waker(&raw, sizes.waker, waker);
-		block->waker = waker;
-	}
+	memcpy(read->block.comm, stored.comm, sizeof(stored.comm) - 1);
 	return !raw.overrun;
 }

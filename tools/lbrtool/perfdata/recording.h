@@ -10,31 +10,48 @@
 #include "model/block.h"
 #include "perfdata/perfdata.h"
 #include "perfdata/writer.h"
+#include "util/hashmap.h"
 
 /* The structures grow at their end. This changes only if that is not enough. */
 #define RECORDING_VERSION 1
 
-/* The attribute bits that the side-band events need, for their records to be copied as they are. */
-#define RECORDING_ID_FIELDS (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
-
 struct perf_event_attr recording_attr(void);
 void recording_add_event(struct perfdata_writer *writer);
+/* The stacks must have addresses: names are not stored. */
 void recording_put_block(struct perfdata_writer *writer, const struct block *block);
 /* A count of zero marks a moment: there is one at the start, and one at an orderly end. */
 void recording_put_loss(struct perfdata_writer *writer, u64 count, u64 time_ns);
 void recording_put_kernel_symbol(struct perfdata_writer *writer, u64 address, u32 size,
 				 const char *name);
-/* In these two, a time of 0 is before the recording began. */
-void recording_put_comm(struct perfdata_writer *writer, pid_t pid, pid_t tid, const char *comm,
-			u64 time_ns);
-const struct perf_event_header *recording_put_mapping(struct perfdata_writer *writer, pid_t pid,
-						      const struct mapping *mapping, u64 time_ns);
+void recording_put_task(struct perfdata_writer *writer, const struct task_event *event);
 
 /* 0 if the event is not ours. */
 u64 recording_version(const struct perfdata_event *event);
 bool recording_is_mark(const struct perf_event_header *record);
-/* The results point into the sample. The waker's comm is left empty. False if it is damaged. */
-bool recording_get_block(const struct perfdata_sample *sample, struct block *block,
-			 struct waker *waker);
+
+/* Room for the block of one sample after another. Zero it first, and free both stacks last. */
+struct read_block {
+	struct block block;
+	struct waker waker;
+	struct packed_stack *stack, *waker_stack;
+};
+
+/* Leaves out the spaces and the waker's comm. False if the sample is damaged. */
+bool recording_get_block(const struct perfdata_sample *sample, struct read_block *read);
+
+/* recording_sink.c: the block sink that writes a recording. */
+struct recording_sink {
+	struct block_sink sink;
+	struct perfdata_writer *writer;		/* which the caller may flush */
+	struct hashmap kernel_addresses;	/* whose symbols are in the file */
+	struct hashmap kernel_names;		/* frame name -> address */
+	u64 round_ns, round_bytes;		/* when and where this round began */
+	unsigned int round_drains;
+};
+
+/* @fd stays the caller's. Unless @is_stream, it is an empty regular file. */
+void recording_sink_open(struct recording_sink *file, int fd, bool is_stream);
+/* Returns 0, or the errno of the first write that failed. */
+int recording_sink_close(struct recording_sink *file);
 
 #endif /* LBRTOOL_PERFDATA_RECORDING_H */

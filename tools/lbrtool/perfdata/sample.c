@@ -19,58 +19,58 @@ static size_t size_of_fields(u64 fields)
 	return size;
 }
 
-/* perf sees to it that all events have their id in the same place. */
+/* perf makes all events keep their id in the same place, so the first tells where. */
 static const struct perfdata_event *find_event(const struct perfdata *data,
 					       const struct perf_event_header *record)
 {
 	const struct perfdata_event *first = data->events[0], *event;
-	struct cursor body = cursor_over_body(record);
+	struct bytes body = record_body(record);
 	u64 type = first->attr.sample_type;
 	bool up_front = type & PERF_SAMPLE_IDENTIFIER;
 
 	if (data->nr_events == 1 || !(type & (PERF_SAMPLE_ID | PERF_SAMPLE_IDENTIFIER)))
 		return first;
 	if (record->type == PERF_RECORD_SAMPLE) {
-		cursor_take(&body, up_front ? 0 : size_of_fields(type & FIELDS_BEFORE_ID));
-		return event_by_id(data, cursor_u64(&body));
+		bytes_take(&body, up_front ? 0 : size_of_fields(type & FIELDS_BEFORE_ID));
+		return event_by_id(data, bytes_u64(&body));
 	}
 	if (!first->attr.sample_id_all)
 		return first;
-	cursor_take(&body, body.left -
-		    (up_front ? sizeof(u64) : size_of_fields(type & TRAILER_FIELDS_FROM_ID)));
-	event = event_by_id(data, cursor_u64(&body));
+	bytes_take(&body, body.left -
+		   (up_front ? sizeof(u64) : size_of_fields(type & TRAILER_FIELDS_FROM_ID)));
+	event = event_by_id(data, bytes_u64(&body));
 	return event ? event : first;
 }
 
 /* A record's trailer has its fields in the order of a sample's, but for the identifier. */
-static void parse_fixed_fields(struct cursor *body, u64 type, struct perfdata_sample *sample)
+static void parse_fixed_fields(struct bytes *body, u64 type, struct perfdata_sample *sample)
 {
 	if (type & PERF_SAMPLE_IDENTIFIER)
-		cursor_u64(body);
+		bytes_u64(body);
 	if (type & PERF_SAMPLE_IP)
-		sample->ip = cursor_u64(body);
+		sample->ip = bytes_u64(body);
 	if (type & PERF_SAMPLE_TID) {
-		sample->pid = (pid_t)cursor_u32(body);
-		sample->tid = (pid_t)cursor_u32(body);
+		sample->pid = (pid_t)bytes_u32(body);
+		sample->tid = (pid_t)bytes_u32(body);
 	}
 	if (type & PERF_SAMPLE_TIME)
-		sample->time = cursor_u64(body);
+		sample->time = bytes_u64(body);
 	if (type & PERF_SAMPLE_ADDR)
-		sample->addr = cursor_u64(body);
-	cursor_take(body, size_of_fields(type & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID)));
+		sample->addr = bytes_u64(body);
+	bytes_take(body, size_of_fields(type & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID)));
 	if (type & PERF_SAMPLE_CPU)
-		sample->cpu = (s32)cursor_u64(body);
+		sample->cpu = (s32)bytes_u64(body);
 	if (type & PERF_SAMPLE_PERIOD)
-		sample->period = cursor_u64(body);
+		sample->period = bytes_u64(body);
 }
 
 static bool identify(const struct perfdata *data, const struct perf_event_header *record,
-		     struct perfdata_sample *id, struct cursor *body)
+		     struct perfdata_sample *id, struct bytes *body)
 {
 	u64 type;
 
 	*id = (struct perfdata_sample){ .pid = -1, .tid = -1, .cpu = -1 };
-	*body = cursor_over_body(record);
+	*body = record_body(record);
 	id->event = data->nr_events ? find_event(data, record) : NULL;
 	if (!id->event)
 		return true;
@@ -81,7 +81,7 @@ static bool identify(const struct perfdata *data, const struct perf_event_header
 		parse_fixed_fields(body, type, id);
 	} else if (id->event->attr.sample_id_all) {
 		type &= ID_TRAILER_FIELDS;
-		cursor_take(body, body->left - size_of_fields(type));
+		bytes_take(body, body->left - size_of_fields(type));
 		parse_fixed_fields(body, type & ~PERF_SAMPLE_IDENTIFIER, id);
 	}
 	return !body->overrun;
@@ -90,7 +90,7 @@ static bool identify(const struct perfdata *data, const struct perf_event_header
 bool record_identify(const struct perfdata *data, const struct perf_event_header *record,
 		     struct perfdata_sample *id)
 {
-	struct cursor body;
+	struct bytes body;
 
 	return identify(data, record, id, &body);
 }
@@ -100,13 +100,13 @@ static size_t counter_size(u64 read_format)
 	return sizeof(u64) + size_of_fields(read_format & (PERF_FORMAT_ID | PERF_FORMAT_LOST));
 }
 
-static void parse_counters(struct cursor *body, u64 format, struct perfdata_sample *sample)
+static void parse_counters(struct bytes *body, u64 format, struct perfdata_sample *sample)
 {
-	u64 count = format & PERF_FORMAT_GROUP ? cursor_u64(body) : 1;
+	u64 count = format & PERF_FORMAT_GROUP ? bytes_u64(body) : 1;
 	const u8 *values;
 
-	cursor_take(body, size_of_fields(format & READ_TIME_FIELDS));
-	values = cursor_take_array(body, count, counter_size(format));
+	bytes_take(body, size_of_fields(format & READ_TIME_FIELDS));
+	values = bytes_take_array(body, count, counter_size(format));
 	if (format & PERF_FORMAT_GROUP && format & PERF_FORMAT_ID) {
 		sample->counters.data = values;
 		sample->counters.size = count * counter_size(format);
@@ -118,7 +118,7 @@ bool sample_parse(const struct perfdata *data, const struct perf_event_header *r
 		  struct perfdata_sample *sample)
 {
 	const struct perf_event_attr *attr;
-	struct cursor body;
+	struct bytes body;
 
 	if (!identify(data, record, sample, &body) || !sample->event)
 		return false;
@@ -126,21 +126,21 @@ bool sample_parse(const struct perfdata *data, const struct perf_event_header *r
 	if (attr->sample_type & PERF_SAMPLE_READ)
 		parse_counters(&body, attr->read_format, sample);
 	if (attr->sample_type & PERF_SAMPLE_CALLCHAIN) {
-		sample->nr_callchain = cursor_u64(&body);
-		sample->callchain = cursor_take_array(&body, sample->nr_callchain, sizeof(u64));
+		sample->nr_callchain = bytes_u64(&body);
+		sample->callchain = bytes_take_array(&body, sample->nr_callchain, sizeof(u64));
 	}
 	if (attr->sample_type & PERF_SAMPLE_RAW) {
-		sample->raw.size = cursor_u32(&body);
-		sample->raw.data = cursor_take(&body, sample->raw.size);
+		sample->raw.size = bytes_u32(&body);
+		sample->raw.data = bytes_take(&body, sample->raw.size);
 	}
 	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK) {
 		if ((uintptr_t)body.at % sizeof(u64))
 			return false;
-		sample->nr_branches = cursor_u64(&body);
+		sample->nr_branches = bytes_u64(&body);
 		if (attr->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX)
-			cursor_u64(&body);
-		sample->branches = cursor_take_array(&body, sample->nr_branches,
-						     sizeof(*sample->branches));
+			bytes_u64(&body);
+		sample->branches = bytes_take_array(&body, sample->nr_branches,
+						    sizeof(*sample->branches));
 	}
 	return !body.overrun;
 }
@@ -148,13 +148,13 @@ bool sample_parse(const struct perfdata *data, const struct perf_event_header *r
 bool perfdata_sample_counter(const struct perfdata *data, const struct perfdata_sample *sample,
 			     size_t index, struct perfdata_counter *counter)
 {
-	struct cursor values = cursor_over(sample->counters.data, sample->counters.size);
+	struct bytes values = bytes_over(sample->counters.data, sample->counters.size);
 
 	if (!values.left)
 		return false;
-	cursor_take_array(&values, index, counter_size(sample->event->attr.read_format));
-	counter->value = cursor_u64(&values);
-	counter->id = cursor_u64(&values);
+	bytes_take_array(&values, index, counter_size(sample->event->attr.read_format));
+	counter->value = bytes_u64(&values);
+	counter->id = bytes_u64(&values);
 	counter->event = event_by_id(data, counter->id);
 	return !values.overrun;
 }

@@ -1,16 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Where the scheduler's tracepoints keep each of their fields. */
 #include <string.h>
 
-#include "perfdata/callchain.h"
-#include "perfdata/sched_events.h"
-#include "util/alloc.h"
-
-/* In common_flags */
-#define TRACE_FLAG_HARDIRQ	0x08
-#define TRACE_FLAG_SOFTIRQ	0x10
-#define TRACE_FLAG_NMI		0x40
-
-#define SWITCH_RAW_SIZE		68
+#include "perfdata/sched_tracker.h"
 
 static const struct sched_event usual_switch = {
 	.role = SCHED_ROLE_SWITCH,
@@ -63,99 +55,4 @@ struct sched_event sched_event_describe(const struct perfdata_event *event)
 		sched.role = SCHED_ROLE_WAKE;
 	}
 	return sched;
-}
-
-bool sched_sample_fits_switch(const struct sched_event *event, const struct perfdata_sample *sample)
-{
-	return sample->raw.size == SWITCH_RAW_SIZE &&
-	       (pid_t)perfdata_field_value(sample, event->tid) == sample->tid;
-}
-
-char sched_sample_state(const struct sched_event *event, const struct perfdata_sample *sample)
-{
-	/* One bit for each, since Linux 4.14. A higher one says that the task was preempted. */
-	u8 state = perfdata_field_value(sample, event->state);
-
-	return state ? "SDTtXXPI"[__builtin_ctz(state)] : 'R';
-}
-
-u32 sched_sample_stack_flags(const struct sched_event *event, const struct perfdata_sample *sample)
-{
-	if (perfdata_field_value(sample, event->stack_status) != LBR_STACK_STATUS_OK)
-		return LBR_STACK_FLAG_TRUNCATED;
-	return perfdata_field_value(sample, event->stack_flags);
-}
-
-void sched_sample_comm(const struct sched_event *event, const struct perfdata_sample *sample,
-		       char comm[BLOCK_COMM_SIZE])
-{
-	memset(comm, 0, BLOCK_COMM_SIZE);
-	if (event->comm.size == BLOCK_COMM_SIZE &&
-	    (u64)event->comm.offset + BLOCK_COMM_SIZE <= sample->raw.size)
-		memcpy(comm, sample->raw.data + event->comm.offset, BLOCK_COMM_SIZE - 1);
-}
-
-bool sched_sample_in_interrupt(const struct sched_event *event,
-			       const struct perfdata_sample *sample)
-{
-	return perfdata_field_value(sample, event->trace_flags) &
-	       (TRACE_FLAG_HARDIRQ | TRACE_FLAG_SOFTIRQ | TRACE_FLAG_NMI);
-}
-
-static void copy_calls(const struct perfdata_sample *sample, struct raw_stack *stack, u64 *words)
-{
-	const struct perf_branch_entry *calls = sample->branches;
-	size_t nr_calls = sample->nr_branches;
-	u64 *targets;
-
-	/* The newest target is often a PLT entry, so the call chain's first address is better. */
-	if (stack->nr_user)
-		words[0] = stack->user[0];
-	else if (nr_calls)
-		words[0] = calls[0].to;
-	else
-		return;
-	/* The kernel's way to say that it has no calls to show. */
-	if (nr_calls == 1 && calls[0].from == calls[0].to)
-		nr_calls = 0;
-
-	targets = words + 1 + nr_calls;
-	targets[0] = 0;
-	for (size_t i = 0; i < nr_calls; i++) {
-		words[i + 1] = calls[i].from;
-		targets[i + 1] = calls[i].to;
-	}
-	stack->user = words;
-	stack->nr_user = 1 + nr_calls;
-	stack->targets = targets;
-	stack->source = ORIGIN_LBR;
-}
-
-struct raw_stack sched_sample_stack(const struct perfdata_sample *sample,
-				    struct stack_buffer *buffer)
-{
-	const struct perf_event_attr *attr = &sample->event->attr;
-	size_t needed = sample->nr_callchain + 2 * (sample->nr_branches + 1);
-	struct raw_stack stack = { .flags = STACK_FLAG_END_UNKNOWN };
-	u64 *user;
-
-	if (needed > buffer->capacity || !buffer->words) {
-		buffer->words = xreallocarray(buffer->words, needed, sizeof(u64));
-		buffer->capacity = needed;
-	}
-	callchain_split(sample, &stack);
-	if (stack.nr_kernel)
-		stack.kernel = memcpy(buffer->words, stack.kernel, stack.nr_kernel * sizeof(u64));
-	user = buffer->words + stack.nr_kernel;
-
-	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
-	    attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) {
-		copy_calls(sample, &stack, user);
-	} else if (stack.nr_user) {
-		/* Code without frame pointers drops out of such a chain, and leaves no sign. */
-		stack.user = memcpy(user, stack.user, stack.nr_user * sizeof(u64));
-		stack.flags |= RECORD_FLAG_UNVERIFIED;
-		stack.source = ORIGIN_UNWIND;
-	}
-	return stack;
 }

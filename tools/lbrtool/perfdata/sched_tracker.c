@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <string.h>
 
+#include "perfdata/callchain.h"
 #include "perfdata/sched_tracker.h"
 #include "util/alloc.h"
 
-struct thread {
+/* In common_flags: a hard interrupt, a soft one, or an NMI. */
+#define TRACE_FLAGS_INTERRUPT	(0x08 | 0x10 | 0x40)
+#define SWITCH_RAW_SIZE		68
+
+struct tracked_thread {
 	pid_t global_tid;
 	bool off_cpu;
 	u64 since_ns;
@@ -13,30 +17,51 @@ struct thread {
 	u32 next_stack_flags;
 	struct block block;
 	struct waker waker;
-	struct stack_buffer stack, waker_stack;
+	struct packed_stack *stack, *waker_stack;
 };
+
+/* Whether a sample of unknown format has the usual layout of a switch. */
+static bool fits_switch(const struct sched_event *event, const struct perfdata_sample *sample)
+{
+	return sample->raw.size == SWITCH_RAW_SIZE &&
+	       (pid_t)perfdata_field_value(sample, event->tid) == sample->tid;
+}
+
+/* As in ps; X for a task that has ended. */
+static char sample_state(const struct sched_event *event, const struct perfdata_sample *sample)
+{
+	/* Each state has one of the low bits, since Linux 4.14. A higher bit means preempted. */
+	u8 state = perfdata_field_value(sample, event->state);
+
+	return state ? "SDTtXXPI"[__builtin_ctz(state)] : 'R';
+}
+
+static void sample_comm(const struct sched_event *event, const struct perfdata_sample *sample,
+			char comm[BLOCK_COMM_SIZE])
+{
+	if (event->comm.size == BLOCK_COMM_SIZE &&
+	    (u64)event->comm.offset + BLOCK_COMM_SIZE <= sample->raw.size)
+		memcpy(comm, sample->raw.data + event->comm.offset, BLOCK_COMM_SIZE - 1);
+}
 
 static void free_thread(void *value)
 {
-	struct thread *thread = value;
+	struct tracked_thread *thread = value;
 
-	free(thread->stack.words);
-	free(thread->waker_stack.words);
+	free(thread->stack);
+	free(thread->waker_stack);
 	free(thread);
 }
 
-static struct thread *find_thread(struct sched_tracker *tracker, pid_t tid)
+static struct tracked_thread *find_thread(struct sched_tracker *tracker, pid_t tid)
 {
 	return hashmap_get(&tracker->threads, &tid, sizeof(tid));
 }
 
-static struct thread *get_thread(struct sched_tracker *tracker, pid_t tid)
+static struct tracked_thread *get_thread(struct sched_tracker *tracker, pid_t tid)
 {
-	struct hashmap_entry *entry = hashmap_insert(&tracker->threads, &tid, sizeof(tid));
-
-	if (!entry->value)
-		entry->value = xcalloc(1, sizeof(struct thread));
-	return entry->value;
+	return hashmap_get_or_new(&tracker->threads, &tid, sizeof(tid),
+				  sizeof(struct tracked_thread));
 }
 
 /* 0 if it is unknown. */
@@ -47,11 +72,12 @@ static pid_t local_tid(const struct sched_tracker *tracker, pid_t global)
 	return (pid_t)(intptr_t)hashmap_get(&tracker->local_tids, &global, sizeof(global));
 }
 
-static void end_block(struct sched_tracker *tracker, struct thread *thread, u64 time, u32 flags)
+static void end_block(struct sched_tracker *tracker, struct tracked_thread *thread, u64 time,
+		      u32 flags)
 {
 	struct block *block = &thread->block;
 
-	/* The records that were lost may have held a whole turn on the CPU. */
+	/* The lost records may have hidden a turn on the CPU within this block. */
 	if (thread->nr_losses != tracker->nr_losses)
 		flags |= BLOCK_ESTIMATED;
 	tracker->nr_estimated += !!(flags & BLOCK_ESTIMATED);
@@ -64,8 +90,8 @@ static void end_block(struct sched_tracker *tracker, struct thread *thread, u64 
 	tracker->emit(tracker->context, block);
 }
 
-/* The thread is seen running, so its switch-in was not recorded. */
-static void end_block_late(struct sched_tracker *tracker, struct thread *thread, u64 time)
+/* Ends the block of a thread that is seen running, although no switch-in was recorded. */
+static void end_block_late(struct sched_tracker *tracker, struct tracked_thread *thread, u64 time)
 {
 	if (thread->off_cpu)
 		end_block(tracker, thread, thread->woken_ns ?: time,
@@ -74,7 +100,7 @@ static void end_block_late(struct sched_tracker *tracker, struct thread *thread,
 
 static void remove_thread(struct sched_tracker *tracker, pid_t tid, u64 time)
 {
-	struct thread *thread = hashmap_remove(&tracker->threads, &tid, sizeof(tid));
+	struct tracked_thread *thread = hashmap_remove(&tracker->threads, &tid, sizeof(tid));
 
 	if (!thread)
 		return;
@@ -85,7 +111,7 @@ static void remove_thread(struct sched_tracker *tracker, pid_t tid, u64 time)
 
 static void switch_in(struct sched_tracker *tracker, pid_t tid, u64 time)
 {
-	struct thread *thread = find_thread(tracker, tid);
+	struct tracked_thread *thread = find_thread(tracker, tid);
 
 	if (thread && thread->off_cpu)
 		end_block(tracker, thread, time, 0);
@@ -115,15 +141,15 @@ static void read_counters(struct sched_tracker *tracker, const struct perfdata_s
 	}
 }
 
-/* A sample has no flags, and stops at a gap. The event before it, if there was one, has them. */
-static void apply_stack_flags(struct sched_tracker *tracker, struct thread *thread,
+/* A switch sample has no stack flags. They come from the sched_switch_lbr event before it. */
+static void apply_stack_flags(struct sched_tracker *tracker, struct tracked_thread *thread,
 			      const struct perfdata_sample *sample)
 {
-	struct raw_stack *stack = &thread->block.stack;
+	struct packed_stack *stack = thread->stack;
 	u32 flags = thread->next_stack_flags;
 
 	thread->next_stack_flags = 0;
-	if (!stack->targets || !tracker->has_stack_flags)
+	if (stack->source != ORIGIN_LBR || !tracker->has_stack_flags)
 		return;
 	if (flags & (LBR_STACK_FLAG_TRUNCATED | LBR_STACK_FLAG_GAP))
 		stack->flags = LBR_STACK_FLAG_TRUNCATED;
@@ -132,7 +158,7 @@ static void apply_stack_flags(struct sched_tracker *tracker, struct thread *thre
 		stack->flags = STACK_FLAG_END_UNKNOWN;
 	else if (flags & LBR_STACK_FLAG_PARTIAL)
 		stack->flags = LBR_STACK_FLAG_PARTIAL;
-	else if (stack->nr_user > 1)
+	else if (stack->frames[stack->nr_frames - 1].kind == FRAME_CALL)
 		stack->flags = 0;
 }
 
@@ -140,7 +166,7 @@ static void switch_out(struct sched_tracker *tracker, const struct sched_event *
 		       const struct perfdata_sample *sample, const struct block *start)
 {
 	pid_t global = (pid_t)perfdata_field_value(sample, event->tid);
-	struct thread *thread = get_thread(tracker, sample->tid);
+	struct tracked_thread *thread = get_thread(tracker, sample->tid);
 
 	end_block_late(tracker, thread, sample->time);
 	if (global != sample->tid && global != thread->global_tid)
@@ -148,8 +174,9 @@ static void switch_out(struct sched_tracker *tracker, const struct sched_event *
 			(void *)(intptr_t)sample->tid;
 	thread->global_tid = global;
 	thread->block = *start;
-	sched_sample_comm(event, sample, thread->block.comm);
-	thread->block.stack = sched_sample_stack(sample, &thread->stack);
+	sample_comm(event, sample, thread->block.comm);
+	callchain_pack_sample(sample, &thread->stack);
+	thread->block.stack = thread->stack;
 	apply_stack_flags(tracker, thread, sample);
 	thread->nr_losses = tracker->nr_losses;
 	thread->woken_ns = 0;
@@ -168,11 +195,11 @@ static void handle_switch(struct sched_tracker *tracker, const struct sched_even
 	const struct perf_event_attr *attr = &sample->event->attr;
 	struct block block = {
 		.pid = sample->pid, .tid = sample->tid, .cpu = sample->cpu, .count = 1,
-		.state = sched_sample_state(event, sample),
+		.state = sample_state(event, sample),
 	};
 
 	tracker->weighted |= sample->period > 1 && !attr->freq && attr->sample_period <= 1;
-	/* Weighted samples are in the order of their ends, which is not that of their counts. */
+	/* Injected samples are in the order of their ends, so counter deltas would be wrong. */
 	if (!tracker->weighted)
 		read_counters(tracker, sample, &block);
 
@@ -190,7 +217,7 @@ static void handle_wake(struct sched_tracker *tracker, const struct sched_event 
 			const struct perfdata_sample *sample)
 {
 	pid_t tid = local_tid(tracker, (pid_t)perfdata_field_value(sample, event->tid));
-	struct thread *thread = find_thread(tracker, tid);
+	struct tracked_thread *thread = find_thread(tracker, tid);
 	struct waker *waker;
 
 	if (!thread || !thread->off_cpu || thread->woken_ns || thread->block.state == 'R')
@@ -202,19 +229,22 @@ static void handle_wake(struct sched_tracker *tracker, const struct sched_event 
 	waker = &thread->waker;
 	waker->pid = sample->pid;
 	waker->tid = sample->tid;
-	waker->interrupt = sched_sample_in_interrupt(event, sample);
-	waker->stack = sched_sample_stack(sample, &thread->waker_stack);
-	if (waker->interrupt)
-		waker->stack.nr_user = 0;
+	waker->interrupt = perfdata_field_value(sample, event->trace_flags) & TRACE_FLAGS_INTERRUPT;
+	callchain_pack_sample(sample, &thread->waker_stack);
+	while (waker->interrupt && packed_has_user_frames(thread->waker_stack))
+		thread->waker_stack->nr_frames--;
+	waker->stack = thread->waker_stack;
 	thread->block.waker = waker;
 }
 
 static void handle_stack_flags(struct sched_tracker *tracker, const struct sched_event *event,
 			       const struct perfdata_sample *sample)
 {
-	u32 flags = sched_sample_stack_flags(event, sample);
+	u32 flags = perfdata_field_value(sample, event->stack_flags);
 
-	/* A partial stack gets the callers that it had at the start, which may now be gone. */
+	if (perfdata_field_value(sample, event->stack_status) != LBR_STACK_STATUS_OK)
+		flags = LBR_STACK_FLAG_TRUNCATED;
+	/* If the record was restarted, the base stack no longer describes the outer calls. */
 	if (flags & LBR_STACK_FLAG_PARTIAL && tracker->armed_ns &&
 	    perfdata_field_value(sample, event->stack_since) > tracker->armed_ns)
 		flags |= LBR_STACK_FLAG_TRUNCATED;
@@ -229,59 +259,44 @@ static const struct sched_event *find_event(struct sched_tracker *tracker, size_
 		struct sched_event sched = sched_event_describe(event);
 
 		tracker->has_stack_flags |= sched.role == SCHED_ROLE_STACK_FLAGS;
-		tracker->events = array_grow(tracker->events, tracker->nr_events, sizeof(sched));
-		tracker->events[tracker->nr_events++] = sched;
+		*array_add(tracker->events, tracker->nr_events) = sched;
 	}
 	return &tracker->events[index];
 }
 
-void sched_tracker_sample(struct sched_tracker *tracker, const struct perfdata_sample *sample)
+int sched_tracker_sample(void *context, const struct perfdata_sample *sample)
 {
+	struct sched_tracker *tracker = context;
 	const struct sched_event *event = find_event(tracker, sample->event->index);
 
-	switch (event->role) {
-	case SCHED_ROLE_MAYBE_SWITCH:
-		if (sched_sample_fits_switch(event, sample))
-			handle_switch(tracker, event, sample);
-		break;
-	case SCHED_ROLE_SWITCH:
+	if (event->role == SCHED_ROLE_SWITCH ||
+	    (event->role == SCHED_ROLE_MAYBE_SWITCH && fits_switch(event, sample)))
 		handle_switch(tracker, event, sample);
-		break;
-	case SCHED_ROLE_WAKE:
+	else if (event->role == SCHED_ROLE_WAKE)
 		handle_wake(tracker, event, sample);
-		break;
-	case SCHED_ROLE_STACK_FLAGS:
-		if (sample->tid > 0)
-			handle_stack_flags(tracker, event, sample);
-		break;
-	case SCHED_ROLE_NONE:
-		break;
-	}
+	else if (event->role == SCHED_ROLE_STACK_FLAGS && sample->tid > 0)
+		handle_stack_flags(tracker, event, sample);
+	return 0;
 }
 
-void sched_tracker_record(struct sched_tracker *tracker, const struct perf_event_header *record,
-			  const struct perfdata_sample *id)
+int sched_tracker_record(void *context, const struct perf_event_header *record,
+			 const struct perfdata_sample *id)
 {
-	switch (record->type) {
-	case PERF_RECORD_SWITCH:
-	case PERF_RECORD_SWITCH_CPU_WIDE:
-		if (!(record->misc & PERF_RECORD_MISC_SWITCH_OUT))
-			switch_in(tracker, id->tid, id->time);
-		break;
-	case PERF_RECORD_EXIT:
+	struct sched_tracker *tracker = context;
+
+	if ((record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE) &&
+	    !(record->misc & PERF_RECORD_MISC_SWITCH_OUT))
+		switch_in(tracker, id->tid, id->time);
+	else if (record->type == PERF_RECORD_EXIT)
 		remove_thread(tracker, id->tid, id->time);
-		break;
-	case PERF_RECORD_LOST:
+	else if (record->type == PERF_RECORD_LOST)
 		tracker->nr_losses++;
-		break;
-	default:
-		break;
-	}
+	return 0;
 }
 
 void sched_tracker_running(struct sched_tracker *tracker, pid_t tid, u64 time_ns)
 {
-	struct thread *thread = find_thread(tracker, tid);
+	struct tracked_thread *thread = find_thread(tracker, tid);
 
 	if (thread)
 		end_block_late(tracker, thread, time_ns);
@@ -289,13 +304,13 @@ void sched_tracker_running(struct sched_tracker *tracker, pid_t tid, u64 time_ns
 
 void sched_tracker_finish(struct sched_tracker *tracker, u64 end_ns)
 {
-	/* Where switch-ins go unrecorded, a thread may well be running. */
+	/* If the file has no switch-ins, a thread that seems blocked may be running. */
 	u32 flags = BLOCK_PAST_END |
 		    (tracker->nr_estimated && !tracker->nr_losses ? BLOCK_ESTIMATED : 0);
 	struct hashmap_entry *entry;
 
 	for (size_t at = 0; (entry = hashmap_next(&tracker->threads, &at));) {
-		struct thread *thread = entry->value;
+		struct tracked_thread *thread = entry->value;
 
 		if (thread->off_cpu)
 			end_block(tracker, thread, end_ns, flags);

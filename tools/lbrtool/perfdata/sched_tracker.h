@@ -3,8 +3,27 @@
 #ifndef LBRTOOL_PERFDATA_SCHED_TRACKER_H
 #define LBRTOOL_PERFDATA_SCHED_TRACKER_H
 
-#include "perfdata/sched_events.h"
+#include "perfdata/perfdata.h"
 #include "util/hashmap.h"
+
+enum sched_role {
+	SCHED_ROLE_NONE,
+	SCHED_ROLE_SWITCH,
+	SCHED_ROLE_WAKE,
+	SCHED_ROLE_STACK_FLAGS,	/* sched_switch_lbr, which comes just before a switch */
+	/* A tracepoint whose name and format were lost with the end of the file. */
+	SCHED_ROLE_MAYBE_SWITCH,
+};
+
+struct sched_event {
+	enum sched_role role;
+	struct perfdata_field tid;	/* who switches out, or is woken */
+	struct perfdata_field comm, state, next_tid, trace_flags;
+	struct perfdata_field stack_flags, stack_status, stack_since;
+	bool runs_in_waker;
+};
+
+struct sched_event sched_event_describe(const struct perfdata_event *event);
 
 /* Set the first group, and zero the rest. */
 struct sched_tracker {
@@ -24,15 +43,15 @@ struct sched_tracker {
 	bool weighted;			/* by perf inject -s, which has done the pairing */
 	u64 nr_losses;
 	struct hashmap threads;
-	/* Tracepoints use the first pid namespace's tids, and perf its own: those that differ. */
+	/* Maps a tracepoint's tid, of the initial pid namespace, to perf's, where they differ. */
 	struct hashmap local_tids;
 	struct hashmap counters;	/* id -> its last value */
 };
 
-/* Feed both, in time order. */
-void sched_tracker_sample(struct sched_tracker *tracker, const struct perfdata_sample *sample);
-void sched_tracker_record(struct sched_tracker *tracker, const struct perf_event_header *record,
-			  const struct perfdata_sample *id);
+/* Feed both, in time order. They fit struct perfdata_handlers, with the tracker as context. */
+int sched_tracker_sample(void *context, const struct perfdata_sample *sample);
+int sched_tracker_record(void *context, const struct perf_event_header *record,
+			 const struct perfdata_sample *id);
 /* Ends the thread's block, if no switch-in has. */
 void sched_tracker_running(struct sched_tracker *tracker, pid_t tid, u64 time_ns);
 /* Emits the threads that are still off the CPU. */

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "perfdata/tasks.h"
+#include "perfdata/internal.h"
 #include "util/alloc.h"
 
 static struct perfdata_process *new_process(struct tasks *tasks, pid_t pid)
@@ -12,7 +12,7 @@ static struct perfdata_process *new_process(struct tasks *tasks, pid_t pid)
 	struct perfdata_process *process = xcalloc(1, sizeof(*process));
 
 	process->space.pid = pid > 0 ? pid : 0;
-	process->generation = ++tasks->generations;
+	process->space.kernel = tasks->kernel;
 	hashmap_insert(&tasks->processes, &pid, sizeof(pid))->value = process;
 	return process;
 }
@@ -58,35 +58,33 @@ struct perfdata_task *tasks_get(struct tasks *tasks, pid_t pid, pid_t tid)
 	return new_task(tasks, pid == -1 ? tid : pid, tid);
 }
 
-void tasks_fork(struct tasks *tasks, const struct perfdata_task_body *fork, bool inherit)
+static void tasks_fork(struct tasks *tasks, const struct task_event *fork)
 {
-	const struct perfdata_task *parent;
+	const struct perfdata_task *parent = NULL;
 	char comm[PERFDATA_COMM_SIZE] = "";
 
-	parent = hashmap_get(&tasks->by_tid, &fork->parent_tid, sizeof(fork->parent_tid));
-	if (parent && inherit)
+	if (!fork->predates)
+		parent = hashmap_get(&tasks->by_tid, &fork->parent_tid, sizeof(fork->parent_tid));
+	if (parent)
 		memcpy(comm, parent->comm, sizeof(comm));
-	if (inherit && fork->pid == fork->tid && fork->pid != fork->parent_pid) {
-		struct perfdata_process *process = new_process(tasks, (pid_t)fork->pid);
-		pid_t pid = process->space.pid;
+	if (!fork->predates && fork->pid == fork->tid && fork->pid != fork->parent_pid) {
+		struct perfdata_process *process = new_process(tasks, fork->pid);
 
 		if (parent)
 			space_copy(&process->space, &parent->process->space);
-		process->space.pid = pid;
 	}
-	memcpy(new_task(tasks, (pid_t)fork->pid, (pid_t)fork->tid)->comm, comm, sizeof(comm));
+	memcpy(new_task(tasks, fork->pid, fork->tid)->comm, comm, sizeof(comm));
 }
 
-void tasks_rename(struct tasks *tasks, pid_t pid, pid_t tid, const char *comm, bool exec)
+static void tasks_rename(struct tasks *tasks, const struct task_event *event)
 {
-	struct perfdata_task *task = tasks_get(tasks, pid, tid);
+	struct perfdata_task *task = tasks_get(tasks, event->pid, event->tid);
 
-	snprintf(task->comm, sizeof(task->comm), "%s", comm);
-	if (exec) {
+	snprintf(task->comm, sizeof(task->comm), "%s", event->comm);
+	if (event->kind == TASK_EXEC) {
 		/* A thread that execs takes over the tid of the leader, which has exited. */
 		task->exited = false;
 		space_clear(&task->process->space);
-		task->process->generation = ++tasks->generations;
 	}
 }
 
@@ -106,8 +104,8 @@ static bool is_program(const char *program, const char *path)
 }
 
 /*
- * Files are looked up in the root of the process that mapped them. But its id may
- * since have gone to a stranger, or the recording may come from another machine.
+ * Whether the recorded pid still runs the same program, so that files may be looked up in its
+ * root. The pid may have been reused, or the recording may be of another machine.
  */
 static bool is_still_running(const struct address_space *space, const char *new_path)
 {
@@ -131,14 +129,15 @@ static bool may_ask_process(const struct tasks *tasks, const struct address_spac
 	return is_still_running(space, path);
 }
 
-void tasks_map(struct tasks *tasks, const struct perfdata_mmap_body *map, struct dso_id *file)
+struct mapping tasks_identify(struct tasks *tasks, const struct perfdata_mmap_body *map,
+			      struct dso_id *file)
 {
 	struct perfdata_process *process;
 	struct mapping mapping = { map->start, map->start + map->size, map->offset, NULL };
 	const struct dso_id *listed = tasks_build_id(tasks, file->path);
 
 	if (mapping.end <= mapping.start)
-		return;
+		return mapping;
 	process = tasks_get(tasks, (pid_t)map->pid, (pid_t)map->tid)->process;
 	if (!file->build_id_size && listed) {
 		memcpy(file->build_id, listed->build_id, sizeof(file->build_id));
@@ -151,11 +150,10 @@ void tasks_map(struct tasks *tasks, const struct perfdata_mmap_body *map, struct
 		file->map_end = mapping.end;
 		mapping.dso = dso_get(file);
 	}
-	space_map(&process->space, &mapping);
-	process->generation = ++tasks->generations;
+	return mapping;
 }
 
-void tasks_exit(struct tasks *tasks, pid_t pid, pid_t tid)
+static void tasks_exit(struct tasks *tasks, pid_t pid, pid_t tid)
 {
 	pid_t *oldest = &tasks->exited[tasks->nr_exits++ % TASKS_KEPT_AFTER_EXIT];
 	struct perfdata_task *task = hashmap_get(&tasks->by_tid, oldest, sizeof(*oldest));
@@ -166,14 +164,26 @@ void tasks_exit(struct tasks *tasks, pid_t pid, pid_t tid)
 	tasks_get(tasks, pid, tid)->exited = true;
 }
 
+void tasks_apply(struct tasks *tasks, const struct task_event *event)
+{
+	if (event->kind == TASK_FORK)
+		tasks_fork(tasks, event);
+	else if (event->kind == TASK_EXIT)
+		tasks_exit(tasks, event->pid, event->tid);
+	else if (event->kind == TASK_MAP)
+		space_map(&tasks_get(tasks, event->pid, event->tid)->process->space,
+			  &event->mapping);
+	else
+		tasks_rename(tasks, event);
+}
+
 void tasks_set_build_id(struct tasks *tasks, const char *path, const u8 *id, size_t size)
 {
-	struct hashmap_entry *entry = hashmap_insert(&tasks->build_ids, path, strlen(path));
-	struct dso_id *file = entry->value ? entry->value : xcalloc(1, sizeof(*file));
+	struct dso_id *file = hashmap_get_or_new(&tasks->build_ids, path, strlen(path),
+						 sizeof(*file));
 
 	file->build_id_size = min_u64(size, BUILD_ID_MAX);
 	memcpy(file->build_id, id, file->build_id_size);
-	entry->value = file;
 }
 
 const struct dso_id *tasks_build_id(const struct tasks *tasks, const char *path)

@@ -41,32 +41,32 @@ void perfdata_add_format(struct perfdata *data, const char *system, const char *
 	}
 }
 
-static void parse_system(struct perfdata *data, struct cursor *body, const char *system)
+static void parse_system(struct perfdata *data, struct bytes *body, const char *system)
 {
-	for (u32 left = cursor_u32(body); left && !body->overrun; left--) {
-		u64 size = cursor_u64(body);
-		const char *text = cursor_take(body, size);
+	for (u32 left = bytes_u32(body); left && !body->overrun; left--) {
+		u64 size = bytes_u64(body);
+		const char *text = bytes_take(body, size);
 
 		if (text)
 			perfdata_add_format(data, system, text, size);
 	}
 }
 
-int tracing_data_parse(struct perfdata *data, struct cursor body)
+int tracing_data_parse(struct perfdata *data, struct bytes body)
 {
-	const void *magic = cursor_take(&body, strlen(TRACING_MAGIC));
+	const void *magic = bytes_take(&body, strlen(TRACING_MAGIC));
 
 	if (!magic || memcmp(magic, TRACING_MAGIC, strlen(TRACING_MAGIC)) != 0)
 		return perfdata_damaged(data, "the tracepoint formats lack their signature");
-	cursor_string(&body);			/* version */
-	cursor_take(&body, 2 + sizeof(u32));	/* byte order, size of long, page size */
+	bytes_string(&body);			/* version */
+	bytes_take(&body, 2 + sizeof(u32));	/* byte order, size of long, page size */
 	for (int i = 0; i < 2; i++) {		/* header_page and header_event */
-		cursor_string(&body);
-		cursor_take(&body, cursor_u64(&body));
+		bytes_string(&body);
+		bytes_take(&body, bytes_u64(&body));
 	}
 	parse_system(data, &body, "ftrace");
-	for (u32 left = cursor_u32(&body); left && !body.overrun; left--)
-		parse_system(data, &body, cursor_string(&body));
+	for (u32 left = bytes_u32(&body); left && !body.overrun; left--)
+		parse_system(data, &body, bytes_string(&body));
 	return body.overrun ? perfdata_damaged(data, "the tracepoint formats are cut short") : 0;
 }
 

@@ -52,18 +52,17 @@ struct perfdata_writer *writer_new(int fd, bool pipe_mode)
 void writer_add_event(struct perfdata_writer *writer, const struct perf_event_attr *attr, u64 id,
 		      const char *name)
 {
-	writer->events = array_grow(writer->events, writer->nr_events, sizeof(*writer->events));
-	writer->events[writer->nr_events] = (struct writer_event){ *attr, id, xstrdup(name) };
-	/* perf refuses attributes that are larger than its own. This size is that of 5.5. */
-	writer->events[writer->nr_events++].attr.size = PERF_ATTR_SIZE_VER6;
+	struct writer_event *event = array_add(writer->events, writer->nr_events);
+
+	*event = (struct writer_event){ *attr, id, xstrdup(name) };
+	/* perf refuses attributes that are larger than its own. This size is that of Linux 5.5. */
+	event->attr.size = PERF_ATTR_SIZE_VER6;
 }
 
 void writer_add_feature(struct perfdata_writer *writer, enum perfdata_feature feature,
 			const void *body, size_t size)
 {
-	writer->features = array_grow(writer->features, writer->nr_features,
-				      sizeof(*writer->features));
-	writer->features[writer->nr_features++] =
+	*array_add(writer->features, writer->nr_features) =
 		(struct writer_feature){ feature, xmemdup(body, size), size };
 }
 
@@ -120,13 +119,25 @@ static void open_record(struct perfdata_writer *writer, u32 type, u16 misc)
 	writer_put(writer, &header, sizeof(header));
 }
 
-const struct perf_event_header *writer_end(struct perfdata_writer *writer)
+size_t writer_begin_sized(struct perfdata_writer *writer)
+{
+	writer_put(writer, &(u32){ 0 }, sizeof(u32));
+	return writer->used;
+}
+
+void writer_end_sized(struct perfdata_writer *writer, size_t start)
+{
+	u32 size = writer->used - start;
+
+	memcpy(writer->buffer + start - sizeof(size), &size, sizeof(size));
+}
+
+void writer_end(struct perfdata_writer *writer)
 {
 	u8 *record = writer->buffer + writer->record_start;
 	u16 size = writer->used - writer->record_start;
 
 	memcpy(record + offsetof(struct perf_event_header, size), &size, sizeof(size));
-	return (const void *)record;
 }
 
 static void put_pipe_header(struct perfdata_writer *writer)
@@ -171,7 +182,7 @@ static void put_file_events(struct perfdata_writer *writer)
 	header->data.offset = writer->used;
 }
 
-/* Names go in as records, not as a feature, which a killed program never writes. */
+/* Event names are written as records, because a killed program never writes its features. */
 static void start(struct perfdata_writer *writer)
 {
 	writer->started = true;
@@ -219,13 +230,13 @@ static size_t whole_records(const struct perfdata_writer *writer, size_t size)
 	return at;
 }
 
-/* Writes the buffer, and only then the header that covers it. */
+/* Writes the buffer first and the header second, so that the header never claims too much. */
 static int commit(struct perfdata_writer *writer, bool records)
 {
 	struct perfdata_file_header *header = &writer->header;
 	size_t done = write_buffer(writer);
 
-	/* The first write starts with the header, and is of no use unless it is whole. */
+	/* Keep only whole records. The first write has the header, so keep all of it or none. */
 	if (done < writer->used)
 		done = records && writer->written ? whole_records(writer, done) : 0;
 	writer->written += done;

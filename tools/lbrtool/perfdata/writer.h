@@ -28,8 +28,10 @@ void writer_put_u64(struct perfdata_writer *writer, u64 value);
 void writer_put_pair(struct perfdata_writer *writer, u32 first, u32 second);
 /* With its terminator, and padded to 8 bytes. */
 void writer_put_string(struct perfdata_writer *writer, const char *text);
-/* The result is valid until the next call of any writer function. */
-const struct perf_event_header *writer_end(struct perfdata_writer *writer);
+/* What is put between these two is preceded by its size, as a u32. */
+size_t writer_begin_sized(struct perfdata_writer *writer);
+void writer_end_sized(struct perfdata_writer *writer, size_t start);
+void writer_end(struct perfdata_writer *writer);
 /* A finished record, or the payload that follows one. */
 void writer_copy(struct perfdata_writer *writer, const void *bytes, size_t size);
 void writer_end_round(struct perfdata_writer *writer);

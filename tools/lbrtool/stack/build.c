@@ -1,53 +1,238 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Every rule on which frames to trust, and how to complete a stack, is here:
+ *
+ *  - a record of calls is checked against the thread's memory, and unwinding
+ *    completes it. Without that memory it is unverified;
+ *  - a record of branches is replayed, unless the thread can be unwound;
+ *  - without a record, the thread is unwound;
+ *  - a recorded stack has no memory left. It is judged by the code, and completed
+ *    from an earlier stack of its thread.
+ */
 #include <string.h>
 
+#include "model/block.h"
 #include "stack/build.h"
+#include "stack/replay.h"
+#include "stack/runtime/runtime.h"
+#include "stack/unwind.h"
+#include "symbols/dso.h"
 #include "util/alloc.h"
 
-#define SHOWN_FLAGS	(LBR_STACK_FLAG_TRUNCATED | LBR_STACK_FLAG_GAP | LBR_STACK_FLAG_PARTIAL | \
-			 RECORD_FLAG_UNVERIFIED)
+static bool is_outermost(const struct frame *frame)
+{
+	return dso_is_outermost(frame->dso, frame_lookup_offset(frame));
+}
 
-struct function {
+static const struct frame *last_frame(const struct stack *stack)
+{
+	return &stack->frames[stack->nr_frames - 1];
+}
+
+/* The kernel gives no file for JIT code, nor while the mappings are locked. */
+static struct stack located_copy(const struct stack *stack, const struct address_space *space)
+{
+	struct stack copy = stack_copy(stack);
+
+	for (size_t i = 0; i < copy.nr_frames; i++)
+		if (!copy.frames[i].dso)
+			space_resolve(space, &copy.frames[i]);
+	return copy;
+}
+
+/* Returns @wanted, and clears @other. */
+static struct stack choose(struct stack wanted, struct stack other)
+{
+	stack_clear(&other);
+	return wanted;
+}
+
+static bool has_registers(const struct capture *capture)
+{
+	return capture->registers.known & BIT(REGISTER_SP);
+}
+
+static bool ask_for_mappings(struct capture *capture)
+{
+	const struct address_space *all = capture->all_mappings ?
+					  capture->all_mappings(capture->context) : NULL;
+
+	capture->space = all ?: capture->space;
+	return all;
+}
+
+static bool read_nothing(void *context __maybe_unused, u64 address __maybe_unused,
+			 void *data __maybe_unused, size_t size __maybe_unused)
+{
+	return false;
+}
+
+static struct stack from_unwinding(struct capture capture)
+{
+	struct stack stack = { .source = ORIGIN_UNWIND };
+
+	if (!has_registers(&capture))
+		return stack;
+	capture.read = capture.read ?: read_nothing;
+	ask_for_mappings(&capture);
+	if (unwind_stack(&capture, &stack) && capture.all_registers &&
+	    capture.all_registers(capture.context, &capture.registers)) {
+		stack_clear(&stack);
+		unwind_stack(&capture, &stack);
+	}
+	stack.flags |= STACK_FLAG_CHECKED;
+	return stack;
+}
+
+/* The record's calls as they are. Past its outermost frame, a raw LBR has old entries. */
+static struct stack recorded_calls(const struct capture *capture)
+{
+	struct stack stack = located_copy(&capture->record->calls, capture->space);
+
+	if (!(stack.flags & STACK_FLAG_END_UNKNOWN))
+		return stack;
+	stack.flags = LBR_STACK_FLAG_TRUNCATED;
+	for (size_t i = 1; i < stack.nr_frames; i++)
+		if (is_outermost(&stack.frames[i]))
+			stack.nr_frames = i + 1;
+	return stack;
+}
+
+static struct stack unverified_calls(const struct capture *capture)
+{
+	struct stack stack = recorded_calls(capture);
+
+	stack.flags |= STACK_FLAG_UNVERIFIED;
+	return stack;
+}
+
+static struct stack checked_calls(const struct capture *capture, bool join)
+{
+	struct stack stack = recorded_calls(capture);
+
+	verify_stack(capture, &stack, join);
+	stack.flags |= STACK_FLAG_CHECKED;
+	return stack;
+}
+
+/* After a wild jump the ip is in no function. The newest call says which one was open. */
+static void add_innermost_callee(struct stack *stack, const struct address_space *space)
+{
+	struct frame callee = { .origin = ORIGIN_LBR };
+
+	if (stack->nr_frames < 2 || space_find(space, stack->frames[0].address))
+		return;
+	callee.address = stack->frames[1].target;
+	space_resolve(space, &callee);
+	if (callee.dso)
+		stack_insert(stack, 1, callee);
+}
+
+/*
+ * A crash may have come from overwriting the stack. So the check may drop frames
+ * only if it finds its way to the outermost one.
+ */
+static struct stack from_crashed_calls(struct capture capture)
+{
+	const struct stack *calls = &capture.record->calls;
+	struct stack stack;
+
+	/* The record may have been frozen before the registers were saved. */
+	capture.registers.known &= BIT(REGISTER_FP);
+	registers_set(&capture.registers, REGISTER_IP, calls->frames[0].address);
+	registers_set(&capture.registers, REGISTER_SP, capture.record->sp);
+	stack = checked_calls(&capture, false);
+	if (stack.flags & STACK_FLAG_UNVERIFIED ||
+	    (stack.nr_frames < calls->nr_frames && !is_outermost(last_frame(&stack))))
+		stack = choose(unverified_calls(&capture), stack);
+	add_innermost_callee(&stack, capture.space);
+	return stack;
+}
+
+/* Keeps the hardware's frames if they are whole by themselves, or get further. */
+static struct stack better_of_both(const struct capture *capture, struct stack checked)
+{
+	const struct stack *calls = &capture->record->calls;
+	bool is_raw = calls->flags & STACK_FLAG_END_UNKNOWN;
+	struct stack unwound;
+
+	if (!is_raw && !(checked.flags & STACK_FLAGS_FLAWED) &&
+	    !stack_count_callers(&checked, ORIGIN_UNWIND) &&
+	    stack_count_callers(&checked, ORIGIN_LBR) == calls->nr_frames - 1)
+		return checked;
+	unwound = from_unwinding(*capture);
+	if (!(unwound.flags & STACK_FLAGS_FLAWED) || checked.nr_frames <= unwound.nr_frames ||
+	    (is_raw && checked.flags & STACK_FLAG_UNVERIFIED))
+		return choose(unwound, checked);
+	return choose(checked, unwound);
+}
+
+static struct stack from_calls(struct capture capture)
+{
+	const struct record *record = capture.record;
+	bool join = capture.policy != CAPTURE_RECORD_ONLY;
+	struct stack stack;
+
+	if (capture.policy == CAPTURE_CRASHED)
+		return from_crashed_calls(capture);
+	/* The memory can confirm only a record of this very moment. */
+	if (!capture.read || !has_registers(&capture) || record->calls.flags & STACK_FLAGS_OLD ||
+	    record->sp != capture.registers.value[REGISTER_SP])
+		return unverified_calls(&capture);
+	stack = checked_calls(&capture, join);
+	/* A whole record names every file that it needs; the unwinder may need others. */
+	if (join && stack.flags & STACK_FLAGS_FLAWED && ask_for_mappings(&capture))
+		stack = choose(checked_calls(&capture, join), stack);
+	return capture.policy == CAPTURE_PREFER_UNWIND ? better_of_both(&capture, stack) : stack;
+}
+
+/* A history shows only the calls that were made within it. */
+static struct stack from_branches(const struct capture *capture)
+{
+	struct stack stack = located_copy(&capture->record->calls, capture->space);
+
+	if (!capture->record->nr_branches)
+		return stack;
+	replay_open_calls(capture->record, &stack);
+	if (!is_outermost(last_frame(&stack)))
+		stack.flags |= LBR_STACK_FLAG_TRUNCATED;
+	return stack;
+}
+
+static struct stack from_thread(const struct capture *capture)
+{
+	const struct record *record = capture->record;
+	bool may_unwind = capture->policy == CAPTURE_BEST ||
+			  capture->policy == CAPTURE_PREFER_UNWIND;
+
+	if (!record || !record->calls.nr_frames)
+		return may_unwind ? from_unwinding(*capture) : (struct stack){
+			.flags = record ? record->calls.flags : 0, .source = ORIGIN_LBR,
+		};
+	if (record->mode == LBR_STACK_MODE_CALL_STACK)
+		return from_calls(*capture);
+	if (may_unwind && has_registers(capture) && !(record->calls.flags & LBR_STACK_FLAG_FROZEN))
+		return from_unwinding(*capture);
+	return from_branches(capture);
+}
+
+struct function_id {
 	struct dso *dso;	/* NULL if unknown */
 	u64 start;
 };
 
-static struct function function_of(const struct frame *frame)
+static struct function_id function_of(const struct frame *frame)
 {
-	struct function function = { frame->dso, 0 };
+	struct function_id function = { frame->dso, 0 };
 
 	if (!dso_function_start(frame->dso, frame_lookup_offset(frame), &function.start))
 		function.dso = NULL;
 	return function;
 }
 
-static bool same_function(struct function a, struct function b)
+static bool same_function(struct function_id a, struct function_id b)
 {
 	return a.dso && a.dso == b.dso && a.start == b.start;
-}
-
-static void resolve_frames(struct record *record, const struct raw_stack *raw,
-			   const struct address_space *space)
-{
-	/* A chain of frame pointers ends in whatever the register last held. */
-	bool may_stray = !raw->targets && raw->flags & RECORD_FLAG_UNVERIFIED && space->nr_mappings;
-
-	for (size_t i = 0; i < raw->nr_user; i++) {
-		struct frame *frame;
-
-		if (i == BLOCK_MAX_FRAMES || (i && may_stray && !space_find(space, raw->user[i]))) {
-			record->flags |= LBR_STACK_FLAG_TRUNCATED;
-			return;
-		}
-		frame = record_add_frame(record);
-		frame->address = raw->user[i];
-		frame->origin = raw->source;
-		if (i)
-			frame->kind = raw->targets ? FRAME_CALL : FRAME_RETURN;
-		if (i && raw->targets)
-			frame->target = raw->targets[i];
-		space_resolve(space, frame);
-	}
 }
 
 static bool call_leads_to(const struct frame *target, const struct frame *callee)
@@ -69,28 +254,28 @@ static bool skips_to_another_file(const struct frame *target, const struct frame
 }
 
 /*
- * longjmp and exceptions leave dead calls behind. The next live frame then lies
- * in a function that is already further out, and the call before it went
- * elsewhere. Recursion through a tail call looks the same, hence "may".
- * Where the outer frames are missing, that function may be among them, and a
- * call that ends up in another file has to do as the sign.
+ * longjmp and exceptions leave dead calls behind. The sign is a frame that its
+ * caller's call did not lead to, in a function that also appears further out.
+ * Recursion through a tail call looks the same, hence "may". If the outer frames
+ * are missing, the sign is a call that did not even lead to the frame's file.
  */
-static bool may_hold_dead_frames(const struct record *record, const struct address_space *space)
+static bool may_hold_dead_frames(const struct stack *stack, size_t nr_suspects,
+				 const struct address_space *space)
 {
-	struct function *functions = xcalloc(record->nr_frames + 1, sizeof(*functions));
+	struct function_id *functions = xcalloc(stack->nr_frames + 1, sizeof(*functions));
 	bool suspect = false;
 
-	for (size_t i = 0; i < record->nr_frames; i++)
-		functions[i] = function_of(&record->frames[i]);
-	for (size_t i = 1; i < record->nr_frames && record->frames[i].target && !suspect; i++) {
-		struct frame target = { .address = record->frames[i].target };
+	for (size_t i = 0; i < stack->nr_frames; i++)
+		functions[i] = function_of(&stack->frames[i]);
+	for (size_t i = 1; i < nr_suspects && stack->frames[i].target && !suspect; i++) {
+		struct frame target = { .address = stack->frames[i].target };
 
 		space_resolve(space, &target);
-		if (call_leads_to(&target, &record->frames[i - 1]))
+		if (call_leads_to(&target, &stack->frames[i - 1]))
 			continue;
-		suspect = record->flags & (LBR_STACK_FLAG_TRUNCATED | LBR_STACK_FLAG_PARTIAL) &&
-			  skips_to_another_file(&target, &record->frames[i - 1]);
-		for (size_t outer = i; outer < record->nr_frames; outer++)
+		suspect = stack->flags & STACK_FLAGS_SHORT &&
+			  skips_to_another_file(&target, &stack->frames[i - 1]);
+		for (size_t outer = i; outer < stack->nr_frames; outer++)
 			suspect |= same_function(functions[i - 1], functions[outer]);
 	}
 	free(functions);
@@ -98,46 +283,93 @@ static bool may_hold_dead_frames(const struct record *record, const struct addre
 }
 
 /*
- * No call into the outermost function of a partial stack was recorded, so it
- * has been running since before the base was taken, and its callers are those
- * in the base. If it is there twice, either could be the one.
+ * The hardware saw no call into the outermost function of a partial stack. So that
+ * function has been running since the earlier stack was taken, and has the same
+ * callers. If it appears there twice, either could be the one, and nothing is added.
  */
-static void complete_from_base(struct record *record, const struct record *base)
+static void complete_from(struct stack *stack, const struct stack *earlier)
 {
-	struct function outermost = function_of(&record->frames[record->nr_frames - 1]);
+	struct function_id outermost = function_of(&stack->frames[stack->nr_frames - 1]);
 	size_t matches = 0, at = 0;
 
-	for (size_t i = 0; i < base->nr_frames; i++) {
-		if (same_function(outermost, function_of(&base->frames[i]))) {
+	for (size_t i = 0; i < earlier->nr_frames; i++) {
+		if (same_function(outermost, function_of(&earlier->frames[i]))) {
 			matches++;
 			at = i;
 		}
 	}
 	if (matches != 1)
 		return;
-	while (++at < base->nr_frames)
-		*record_add_frame(record) = base->frames[at];
-	record->flags = base->flags;
+	stack->frames[stack->nr_frames - 1].gap_follows = earlier->frames[at].gap_follows;
+	while (++at < earlier->nr_frames)
+		stack_add(stack, earlier->frames[at]);
+	stack->flags = earlier->flags & STACK_FLAGS_FLAWED;
 }
 
-static u32 judge_end(const struct frame *outermost)
+/* A chain of frame pointers ends in whatever the register last held. */
+static size_t count_plausible_frames(const struct stack *stack, const struct address_space *space)
 {
-	if (dso_is_outermost(outermost->dso, frame_lookup_offset(outermost)))
+	size_t nr = min_u64(stack->nr_frames, BLOCK_MAX_FRAMES);
+
+	if (!(stack->flags & STACK_FLAG_UNVERIFIED) || !space->nr_mappings)
+		return nr;
+	for (size_t i = 1; i < nr; i++)
+		if (stack->frames[i].kind == FRAME_RETURN &&
+		    !space_find(space, stack->frames[i].address))
+			return i;
+	return nr;
+}
+
+/* The flags that an outermost frame earns, where the source could not tell. */
+static u32 judge_end(const struct frame *last)
+{
+	if (is_outermost(last))
 		return 0;
-	return function_of(outermost).dso ? LBR_STACK_FLAG_TRUNCATED : RECORD_FLAG_UNVERIFIED;
+	return function_of(last).dso ? LBR_STACK_FLAG_TRUNCATED : STACK_FLAG_UNVERIFIED;
 }
 
-void judge_stack(struct record *record, const struct raw_stack *raw,
-		 const struct address_space *space, const struct record *base)
+static struct stack from_recorded(const struct capture *capture, struct stack recorded)
 {
-	record->flags = raw->flags & SHOWN_FLAGS;
-	resolve_frames(record, raw, space);
-	if (!record->nr_frames)
-		return;
-	if (raw->flags & STACK_FLAG_END_UNKNOWN)
-		record->flags |= judge_end(&record->frames[record->nr_frames - 1]);
-	if (base && record->flags == LBR_STACK_FLAG_PARTIAL)
-		complete_from_base(record, base);
-	if (raw->targets && may_hold_dead_frames(record, space))
-		record->flags |= RECORD_FLAG_UNVERIFIED;
+	size_t nr = count_plausible_frames(&recorded, capture->space);
+	struct stack stack;
+
+	if (nr < recorded.nr_frames)
+		recorded.flags |= LBR_STACK_FLAG_TRUNCATED;
+	recorded.nr_frames = nr;
+	stack = located_copy(&recorded, capture->space);
+	stack.flags &= STACK_FLAGS_FLAWED;
+	if (!nr)
+		return stack;
+	if (recorded.flags & STACK_FLAG_END_UNKNOWN)
+		stack.flags |= judge_end(last_frame(&stack));
+	if (capture->earlier && stack.flags == LBR_STACK_FLAG_PARTIAL)
+		complete_from(&stack, capture->earlier);
+	if (!(recorded.flags & STACK_FLAG_CHECKED) &&
+	    may_hold_dead_frames(&stack, nr, capture->space))
+		stack.flags |= STACK_FLAG_UNVERIFIED;
+	return stack;
+}
+
+struct stack stack_build(const struct capture *capture)
+{
+	struct stack recorded = { }, kernel = { }, stack;
+
+	if (capture->recorded) {
+		recorded = stack_unpack(capture->recorded);
+		kernel = stack_kernel_part(&recorded);
+		stack = from_recorded(capture, stack_user_part(&recorded));
+	} else {
+		stack = from_thread(capture);
+	}
+	for (const struct runtime * const *runtime = runtimes; *runtime; runtime++)
+		if ((*runtime)->recognizes(capture))
+			(*runtime)->add_frames(capture, &stack);
+
+	kernel = capture->kernel ? *capture->kernel : kernel;
+	for (size_t i = 0; i < min_u64(kernel.nr_frames, BLOCK_MAX_FRAMES); i++) {
+		stack_insert(&stack, i, kernel.frames[i]);
+		space_resolve(capture->space, &stack.frames[i]);
+	}
+	stack_clear(&recorded);
+	return stack;
 }

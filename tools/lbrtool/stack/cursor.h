@@ -3,13 +3,15 @@
 #define LBRTOOL_STACK_CURSOR_H
 
 #include "stack/unwind.h"
+#include "symbols/code.h"
+#include "symbols/dso.h"
 
 /* One frame of a walk up a stack. A step that fails leaves it as it was. */
 struct cursor {
-	const struct unwind_target *target;
-	struct unwind_regs regs;
+	const struct capture *capture;
+	struct registers regs;
 	struct frame frame;
-	unsigned int word;	/* 4 or 8 */
+	const struct arch *arch;
 };
 
 enum step_result {
@@ -18,11 +20,11 @@ enum step_result {
 	STEP_OUTERMOST,		/* the frame has no caller */
 };
 
-void cursor_init(struct cursor *cursor, const struct unwind_target *target);
+void cursor_init(struct cursor *cursor, const struct capture *capture);
 bool cursor_read_word(const struct cursor *cursor, u64 address, u64 *value);
 /* Moves to the frame that has these registers; @kind is what its ip points at. */
-void cursor_move(struct cursor *cursor, const struct unwind_regs *regs, enum frame_kind kind);
-/* Whether the frame is one that no call leads to: a signal's trampoline, a context's root. */
+void cursor_move(struct cursor *cursor, const struct registers *regs, enum frame_kind kind);
+/* Whether the frame is a signal's trampoline or a context's root, which no call leads to. */
 bool cursor_at_trampoline(const struct cursor *cursor);
 
 /* Steps to the caller by CFI, or out of a signal frame. */
@@ -32,8 +34,8 @@ bool cursor_step_by_code(struct cursor *cursor, u64 entry);
 
 /* cfi_step.c: the caller's registers, from the row. */
 struct cfi_row;
-bool cfi_apply(const struct cursor *cursor, const struct cfi_row *row, struct unwind_regs *caller);
-/* Whether the row's CFA is bp plus a constant, and which. */
+bool cfi_apply(const struct cursor *cursor, const struct cfi_row *row, struct registers *caller);
+/* Whether the row's CFA is the frame pointer plus a constant, and which. */
 bool cfi_uses_frame_pointer(const struct cursor *cursor, const struct cfi_row *row, s64 *offset);
 
 #endif /* LBRTOOL_STACK_CURSOR_H */

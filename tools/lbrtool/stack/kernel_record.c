@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "model/snapshot.h"
 #include "stack/kernel_record.h"
+#include "symbols/dso.h"
 #include "util/alloc.h"
 
 /* As first released. The structures may grow, but notes of these sizes stay readable. */
 #define FIRST_HEADER_SIZE	72
 #define FIRST_ENTRY_SIZE	24
 
-#define KNOWN_FLAGS	(LBR_STACK_FLAG_TRUNCATED | LBR_STACK_FLAG_GAP | LBR_STACK_FLAG_PARTIAL | \
-			 LBR_STACK_FLAG_STALE | LBR_STACK_FLAG_FROZEN)
+#define KNOWN_FLAGS		(STACK_FLAGS_SHORT | LBR_STACK_FLAG_GAP | STACK_FLAGS_OLD)
 
 static char *check_header(const struct lbr_stack_header *header, size_t size)
 {
@@ -27,9 +26,9 @@ static char *check_header(const struct lbr_stack_header *header, size_t size)
 	if (header->entry_size < FIRST_ENTRY_SIZE)
 		return xasprintf("its entries claim %u bytes each, and need %u", header->entry_size,
 				 FIRST_ENTRY_SIZE);
-	if (header->nr_entries > HISTORY_MAX_BRANCHES)
+	if (header->nr_entries > RECORD_MAX_BRANCHES)
 		return xasprintf("it claims %u entries, and the limit is %lu", header->nr_entries,
-				 HISTORY_MAX_BRANCHES);
+				 RECORD_MAX_BRANCHES);
 	if (entries_size != size - header->header_size)
 		return xasprintf("it claims %u entries of %u bytes, and has %zu bytes for them",
 				 header->nr_entries, header->entry_size,
@@ -47,28 +46,36 @@ static char *check_header(const struct lbr_stack_header *header, size_t size)
 	return NULL;
 }
 
-static void add_call(struct record *record, const struct lbr_stack_entry *entry)
+void record_add_entry(struct record *record, struct frame from, bool is_signal, bool gap_follows)
 {
-	*record_add_frame(record) = (struct frame){
-		.address = entry->from, .target = entry->to, .origin = ORIGIN_LBR,
-		.kind = entry->kind == LBR_STACK_KIND_SIGNAL ? FRAME_SIGNAL : FRAME_CALL,
-	};
-	if ((entry->flags & LBR_STACK_ENTRY_GAP) && !record->gap_after) {
-		record->flags |= LBR_STACK_FLAG_GAP;
-		record->gap_after = record->nr_frames - 1;
+	from.origin = ORIGIN_LBR;
+	if (record->mode != LBR_STACK_MODE_CALL_STACK) {
+		*array_add(record->branches, record->nr_branches) = (struct branch){
+			.from = from,
+			.to = { .address = from.target, .origin = ORIGIN_LBR },
+			.after_gap = gap_follows,
+		};
+		record->branches[record->nr_branches - 1].from.target = 0;
+		return;
+	}
+	from.kind = is_signal ? FRAME_SIGNAL : FRAME_CALL;
+	from.gap_follows = gap_follows;
+	if (gap_follows)
+		record->calls.flags |= LBR_STACK_FLAG_GAP;
+	stack_add(&record->calls, from);
+}
+
+void record_resolve(struct record *record, const struct address_space *space)
+{
+	for (size_t i = 0; i < record->calls.nr_frames; i++)
+		space_resolve(space, &record->calls.frames[i]);
+	for (size_t i = 0; i < record->nr_branches; i++) {
+		space_resolve(space, &record->branches[i].from);
+		space_resolve(space, &record->branches[i].to);
 	}
 }
 
-static void add_branch(struct record *record, const struct lbr_stack_entry *entry)
-{
-	*record_add_branch(record) = (struct branch){
-		.from = { .address = entry->from, .origin = ORIGIN_LBR },
-		.to = { .address = entry->to, .origin = ORIGIN_LBR },
-		.after_gap = entry->flags & LBR_STACK_ENTRY_GAP,
-	};
-}
-
-char *note_parse(const void *data, size_t size, struct record *record)
+char *record_parse(const void *data, size_t size, struct record *record, pid_t *tid)
 {
 	struct lbr_stack_header header = {};
 	const u8 *entries;
@@ -82,29 +89,28 @@ char *note_parse(const void *data, size_t size, struct record *record)
 	if (problem)
 		return problem;
 
-	record->tid = header.tid;
-	record->source = ORIGIN_LBR;
-	record->mode = header.mode;
-	record->status = header.status;
-	record->flags = header.flags & KNOWN_FLAGS;
-	record->cpu = header.cpu;
-	record->time_ns = header.time_ns;
-	record->seq = header.seq;
-	record->sp = header.sp;
-	record->branches_seen = header.branches;
+	if (tid)
+		*tid = header.tid;
+	*record = (struct record){
+		.mode = header.mode, .status = header.status, .time_ns = header.time_ns,
+		.sp = header.sp, .branches_seen = header.branches,
+		.calls = { .flags = header.flags & KNOWN_FLAGS, .source = ORIGIN_LBR },
+	};
+	if (header.flags & ~KNOWN_FLAGS)
+		record->calls.flags |= UNKNOWN_RECORD_FLAG;
 	if (header.status != LBR_STACK_STATUS_OK)
 		return NULL;
 
-	*record_add_frame(record) = (struct frame){ .address = header.ip, .origin = ORIGIN_LBR };
+	stack_add(&record->calls, (struct frame){ .address = header.ip, .origin = ORIGIN_LBR });
 	entries = (const u8 *)data + header.header_size;
 	for (size_t i = 0; i < header.nr_entries; i++) {
 		struct lbr_stack_entry entry = {};
 
 		memcpy(&entry, entries + i * header.entry_size, FIRST_ENTRY_SIZE);
-		if (header.mode == LBR_STACK_MODE_CALL_STACK)
-			add_call(record, &entry);
-		else
-			add_branch(record, &entry);
+		record_add_entry(record,
+				 (struct frame){ .address = entry.from, .target = entry.to },
+				 entry.kind == LBR_STACK_KIND_SIGNAL,
+				 entry.flags & LBR_STACK_ENTRY_GAP);
 	}
 	return NULL;
 }

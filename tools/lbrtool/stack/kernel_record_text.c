@@ -1,20 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The text of /proc/<pid>/lbr_stack. Nothing here trusts its input. */
+/* Parses the text of /proc/<pid>/lbr_stack, which is not trusted. */
 #include <ctype.h>
 #include <errno.h>
 #include <string.h>
 
-#include "stack/proc_lbr.h"
+#include "stack/kernel_record.h"
 #include "symbols/dso.h"
 #include "util/alloc.h"
-#include "util/options.h"
+#include "util/file.h"
+#include "util/hashmap.h"
+#include "util/number.h"
 
-struct parser {
+struct text_parser {
 	struct record *record;
-	struct frame ip;
+	pid_t pid;
 	bool has_status;
-	bool has_ip;
 	u64 nr_entries;
+	struct hashmap gaps;	/* the entries that a gap follows */
 };
 
 /* "0x1f", and nothing else. */
@@ -50,7 +52,7 @@ static bool unescape_octal(char *path)
 }
 
 /* "PATH+0xOFFSET" or "-" */
-static bool parse_location(const struct parser *parser, char *text, struct frame *frame)
+static bool parse_location(const struct text_parser *parser, char *text, struct frame *frame)
 {
 	char *plus = strrchr(text, '+');
 
@@ -63,13 +65,13 @@ static bool parse_location(const struct parser *parser, char *text, struct frame
 		return false;
 	frame->dso = dso_get(&(struct dso_id){
 		.path = text,
-		.pid = parser->record->pid,
+		.pid = parser->pid,
 		.map_start = frame->address - frame->offset,
 	});
 	return true;
 }
 
-/* New columns may come before the location, which is always the last. */
+/* The location is the last column. A newer kernel may add others before it. */
 static char *last_column(char *columns)
 {
 	char *space = strrchr(columns, ' ');
@@ -77,12 +79,15 @@ static char *last_column(char *columns)
 	return space ? space + 1 : columns;
 }
 
-static bool parse_ip(struct parser *parser, char *value)
+static bool parse_ip(struct text_parser *parser, char *value)
 {
-	parser->ip = (struct frame){ .kind = FRAME_IP, .origin = ORIGIN_LBR };
-	parser->has_ip = true;
-	return parse_hex(strsep(&value, " "), &parser->ip.address) &&
-	       (!value || parse_location(parser, last_column(value), &parser->ip));
+	struct frame ip = { .kind = FRAME_IP, .origin = ORIGIN_LBR };
+
+	if (parser->record->calls.nr_frames || !parse_hex(strsep(&value, " "), &ip.address) ||
+	    (value && !parse_location(parser, last_column(value), &ip)))
+		return false;
+	stack_add(&parser->record->calls, ip);
+	return true;
 }
 
 static bool parse_word(const char *word, const char *(*name_of)(unsigned int), unsigned int *value)
@@ -103,18 +108,17 @@ static u32 parse_flags(char *list)
 
 		while (flag && !(flag_name(flag) && !strcmp(word, flag_name(flag))))
 			flag <<= 1;
-		/* A newer kernel's flag warns of something, and must not be lost. */
 		if (strcmp(word, "-") != 0)
-			flags |= flag ?: RECORD_FLAG_UNVERIFIED;
+			flags |= flag ?: UNKNOWN_RECORD_FLAG;
 	}
 	return flags;
 }
 
-static bool parse_key(struct parser *parser, const char *key, char *value)
+static bool parse_key(struct text_parser *parser, const char *key, char *value)
 {
 	struct record *record = parser->record;
 	unsigned int word;
-	u64 number;
+	u64 index;
 
 	if (!strcmp(key, "status")) {
 		parser->has_status = true;
@@ -122,23 +126,14 @@ static bool parse_key(struct parser *parser, const char *key, char *value)
 				 word : LBR_STACK_STATUS_UNSUPPORTED;
 	} else if (!strcmp(key, "mode")) {
 		record->mode = parse_word(value, mode_name, &word) ? word : LBR_STACK_MODE_OFF;
-	} else if (!strcmp(key, "state")) {
-		record->state = value[0];
 	} else if (!strcmp(key, "flags")) {
-		record->flags = parse_flags(value);
-	} else if (!strcmp(key, "cpu")) {
-		if (!parse_number(value, UINT32_MAX, &number))
-			return false;
-		record->cpu = number;
+		record->calls.flags = parse_flags(value);
 	} else if (!strcmp(key, "gap_after")) {
-		if (!parse_number(value, UINT32_MAX, &number))
+		if (!parse_number(value, UINT32_MAX, &index))
 			return false;
-		/* The ip is frame 0. */
-		record->gap_after = number + 1;
+		hashmap_insert(&parser->gaps, &index, sizeof(index))->value = parser;
 	} else if (!strcmp(key, "time_ns")) {
 		return parse_number(value, UINT64_MAX, &record->time_ns);
-	} else if (!strcmp(key, "seq")) {
-		return parse_number(value, UINT64_MAX, &record->seq);
 	} else if (!strcmp(key, "branches")) {
 		return parse_number(value, UINT64_MAX, &record->branches_seen);
 	} else if (!strcmp(key, "sp")) {
@@ -149,42 +144,28 @@ static bool parse_key(struct parser *parser, const char *key, char *value)
 	return true;
 }
 
-static void add_ip_frame(struct parser *parser)
-{
-	if (parser->has_ip && !parser->record->nr_frames)
-		*record_add_frame(parser->record) = parser->ip;
-}
-
 /* "N 0xFROM -> 0xTO KIND LOCATION" */
-static bool parse_entry(struct parser *parser, char *line)
+static bool parse_entry(struct text_parser *parser, char *line)
 {
-	struct frame from = { .origin = ORIGIN_LBR };
+	struct frame from = { };
 	struct record *record = parser->record;
 	const char *columns[5];
 	u64 index;
 
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
 		columns[i] = strsep(&line, " ");
-	if (!line || !parser->has_ip || !parse_number(columns[0], UINT32_MAX, &index) ||
+	if (!line || !record->calls.nr_frames || !parse_number(columns[0], UINT32_MAX, &index) ||
 	    index != parser->nr_entries++ || !parse_hex(columns[1], &from.address) ||
 	    strcmp(columns[2], "->") != 0 || !parse_hex(columns[3], &from.target) ||
 	    !parse_location(parser, last_column(line), &from))
 		return false;
 
-	add_ip_frame(parser);
-	if (record->mode == LBR_STACK_MODE_CALL_STACK) {
-		from.kind = strcmp(columns[4], "signal") ? FRAME_CALL : FRAME_SIGNAL;
-		*record_add_frame(record) = from;
-	} else {
-		*record_add_branch(record) = (struct branch){
-			.from = from,
-			.to = { .address = from.target, .origin = ORIGIN_LBR },
-		};
-	}
+	record_add_entry(record, from, !strcmp(columns[4], "signal"),
+			 hashmap_get(&parser->gaps, &index, sizeof(index)));
 	return true;
 }
 
-static bool parse_line(struct parser *parser, char *line)
+static bool parse_line(struct text_parser *parser, char *line)
 {
 	char *colon = strstr(line, ":\t");
 
@@ -196,9 +177,9 @@ static bool parse_line(struct parser *parser, char *line)
 	return parse_key(parser, line, colon + 2);
 }
 
-size_t proc_lbr_parse(const char *text, size_t size, struct record *record)
+size_t record_parse_text(const char *text, size_t size, pid_t pid, struct record *record)
 {
-	struct parser parser = { .record = record };
+	struct text_parser parser = { .record = record, .pid = pid };
 	const char *end = text + size;
 	size_t number = 1;
 
@@ -208,20 +189,48 @@ size_t proc_lbr_parse(const char *text, size_t size, struct record *record)
 		bool good;
 
 		if (!newline || memchr(text, '\0', newline - text))
-			return number;
+			break;
 		line = xstrndup(text, newline - text);
 		good = parse_line(&parser, line);
 		free(line);
 		if (!good)
-			return number;
+			break;
 		text = newline + 1;
 	}
-	if (!parser.has_status)
-		return number;
-	add_ip_frame(&parser);
-	if (record->gap_after >= record->nr_frames)
-		record->gap_after = record->nr_frames ? record->nr_frames - 1 : 0;
-	if (record->status == LBR_STACK_STATUS_OK)
-		record->source = ORIGIN_LBR;
+	hashmap_clear(&parser.gaps, NULL);
+	/* Only a record that is ok says where the thread is. */
+	if (record->status != LBR_STACK_STATUS_OK)
+		record->calls.nr_frames = 0;
+	record->calls.source = ORIGIN_LBR;
+	return text == end && parser.has_status ? 0 : number;
+}
+
+/* The file locates only the start of each branch. Its target is in code that others start from. */
+static void locate_branch_targets(struct record *record, pid_t pid)
+{
+	struct address_space space = { .pid = pid };
+
+	space_map_frame(&space, record->calls.frames);
+	for (size_t i = 0; i < record->nr_branches; i++)
+		space_map_frame(&space, &record->branches[i].from);
+	for (size_t i = 0; i < record->nr_branches; i++)
+		space_resolve(&space, &record->branches[i].to);
+	space_clear(&space);
+}
+
+int record_read(pid_t pid, pid_t tid, struct record *record)
+{
+	size_t size, bad_line;
+	char *text = file_read(&size, "/proc/%d/task/%d/lbr_stack", pid, tid);
+
+	if (!text)
+		return -errno;
+	bad_line = record_parse_text(text, size, pid, record);
+	free(text);
+	/* The file is empty if the task called exec after we opened it. */
+	if (bad_line)
+		return size ? -EBADMSG : -EAGAIN;
+	if (record->nr_branches)
+		locate_branch_targets(record, pid);
 	return 0;
 }

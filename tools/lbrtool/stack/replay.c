@@ -1,27 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <string.h>
 
-#include "model/snapshot.h"
 #include "stack/replay.h"
-#include "symbols/dso.h"
+#include "symbols/code.h"
 #include "util/alloc.h"
 
-#define MAX_INSN_LENGTH		15
-#define MAX_CALL_LENGTH		9
-#define DIRECT_CALL_LENGTH	5
-#define ENDBR_LENGTH		4
 /* How far out a branch is matched against the open calls. It keeps the replay linear. */
 #define MAX_SEARCH_DEPTH	1024
 
 struct player {
 	struct replay *replay;
-	struct functions *functions;
 	size_t top;		/* the innermost open span, or NO_SPAN */
 	size_t last_root;	/* of the finished trees */
 	size_t now;		/* branches taken so far */
 	bool is_last;		/* the branch at hand is the newest */
 	bool in_sigreturn;	/* the top span is where a signal handler returned to */
 };
+
+static const struct arch *arch_at(const struct branch *branch)
+{
+	return dso_arch(branch->from.dso, arch_host());
+}
 
 static struct span *span_at(const struct player *player, size_t index)
 {
@@ -32,12 +30,11 @@ static size_t new_span(struct player *player, const struct function *function)
 {
 	struct replay *replay = player->replay;
 
-	replay->spans = array_grow(replay->spans, replay->nr_spans, sizeof(*replay->spans));
-	replay->spans[replay->nr_spans] = (struct span){
+	*array_add(replay->spans, replay->nr_spans) = (struct span){
 		.function = function, .start = player->now, .parent = NO_SPAN,
 		.first_child = NO_SPAN, .last_child = NO_SPAN, .next = NO_SPAN,
 	};
-	return replay->nr_spans++;
+	return replay->nr_spans - 1;
 }
 
 static void adopt(struct player *player, size_t parent_index, size_t child)
@@ -92,8 +89,8 @@ static void finish_tree(struct player *player)
 }
 
 /*
- * The branch fits none of the open calls. If it is the last one, they are how
- * the thread came to take it; otherwise they say nothing about what follows.
+ * For a branch that fits no open call. If it is the last branch, the open calls still explain it,
+ * and are kept. Otherwise they are dropped, and a new tree begins.
  */
 static void lose_track(struct player *player, const struct function *to,
 		       const struct branch *branch)
@@ -111,24 +108,7 @@ static bool is_entry_point(const struct function *function, const struct frame *
 	return function->is_plt || (!function->lumped && function->start == place->offset);
 }
 
-bool place_may_follow_call(const struct frame *place)
-{
-	struct instruction insn;
-	size_t size;
-
-	if (!place->dso)
-		return false;
-	if (!dso_bytes(place->dso, place->offset, &size))
-		return true;
-	for (unsigned int length = 2; length <= MAX_CALL_LENGTH; length++)
-		if (dso_decode_branch(place->dso, place->offset - length, &insn) &&
-		    insn.length == length &&
-		    (insn.kind == BRANCH_CALL || insn.kind == BRANCH_INDIRECT_CALL))
-			return true;
-	return false;
-}
-
-/* The span that jumps led to the top one from: one return leaves them all. */
+/* The span that began a chain of tail calls to the top span. One return ends them all. */
 static size_t tail_chain_start(const struct player *player, bool across_async)
 {
 	size_t index = player->top;
@@ -151,7 +131,8 @@ static bool return_to_open_call(struct player *player, u64 address)
 		const struct span *span = span_at(player, index);
 
 		if (span->entry == ENTRY_CALL &&
-		    address - span->site->from.address - 1 < MAX_INSN_LENGTH) {
+		    address - span->site->from.address - 1 <
+		    arch_at(span->site)->max_instruction_length) {
 			leave_to(player, span->parent);
 			return true;
 		}
@@ -160,7 +141,7 @@ static bool return_to_open_call(struct player *player, u64 address)
 	return false;
 }
 
-/* The outermost function returns, and so shows who had called it. */
+/* The outermost function has returned, so its caller is now known, and becomes the root. */
 static void return_to_new_root(struct player *player, const struct function *caller)
 {
 	size_t old_root = leave_to(player, NO_SPAN);
@@ -178,14 +159,14 @@ static void play_return(struct player *player, const struct function *to,
 	if (return_to_open_call(player, branch->to.address))
 		return;
 	if (span_at(player, tail_chain_start(player, true))->entry == ENTRY_UNSEEN &&
-	    place_may_follow_call(&branch->to)) {
+	    frame_may_follow_call(&branch->to)) {
 		return_to_new_root(player, to);
 	} else if (returning->entry == ENTRY_ASYNC && to->dso) {
 		leave_to(player, returning->parent);
 		enter(player, to, ENTRY_ASYNC, NULL);
 		player->in_sigreturn = true;
 	} else if (is_entry_point(to, &branch->to)) {
-		/* A retpoline. */
+		/* A return to the start of a function is a retpoline: an indirect jump. */
 		enter(player, to, ENTRY_JUMP, branch);
 	} else {
 		lose_track(player, to, branch);
@@ -206,7 +187,7 @@ static size_t find_open(const struct player *player, size_t from, size_t limit,
 	return NO_SPAN;
 }
 
-/* As in longjmp() and exceptions. Of two runs of one function, it is unknown which goes on. */
+/* A jump as by longjmp() or an exception. It is followed only to a function that is open once. */
 static void play_far_jump(struct player *player, const struct function *to,
 			  const struct branch *branch)
 {
@@ -219,14 +200,14 @@ static void play_far_jump(struct player *player, const struct function *to,
 		lose_track(player, to, branch);
 }
 
-/* Not every PLT entry has a name. */
+/* Whether the jump leaves a PLT entry. One without a name is known by its first instruction. */
 static bool is_stub(const struct player *player, const struct branch *jump, bool indirect)
 {
 	const struct span *top = span_at(player, player->top);
 
 	return top->function->is_plt ||
 	       (indirect && top->site && top->start + 1 == player->now &&
-		jump->from.address - top->site->to.address <= ENDBR_LENGTH &&
+		jump->from.address - top->site->to.address <= arch_at(jump)->landing_pad_length &&
 		!frame_symbol(&jump->from));
 }
 
@@ -247,7 +228,7 @@ static void play_jump(struct player *player, const struct function *to,
 		play_far_jump(player, to, branch);
 }
 
-/* A symbol without a size holds only its first byte, and the code after it is lumped. */
+/* Whether the top span is of @function. Code past a symbol without a size is lumped, and counts. */
 static bool runs_in(const struct player *player, const struct function *function)
 {
 	const struct function *top = span_at(player, player->top)->function;
@@ -255,7 +236,7 @@ static bool runs_in(const struct player *player, const struct function *function
 	return top == function || (function->lumped && function->dso && function->dso == top->dso);
 }
 
-/* Makes the top span one of @function, in which the thread turns out to be. */
+/* The thread is seen in @function. If no branch led there, a signal or an interrupt did. */
 static void arrive_in(struct player *player, const struct function *function)
 {
 	if (player->top == NO_SPAN) {
@@ -283,8 +264,9 @@ static void leave_kernel(struct player *player)
 
 static void play(struct player *player, const struct branch *branch)
 {
-	const struct function *from = functions_find(player->functions, &branch->from);
-	const struct function *to = functions_find(player->functions, &branch->to);
+	const struct function *from = functions_find(&player->replay->functions, &branch->from);
+	const struct function *to = functions_find(&player->replay->functions, &branch->to);
+	u64 distance = branch->to.address - branch->from.address;
 	enum branch_kind kind = branch_classify(branch);
 
 	if (branch->after_gap)
@@ -302,7 +284,7 @@ static void play(struct player *player, const struct branch *branch)
 	case BRANCH_CALL:
 	case BRANCH_INDIRECT_CALL:
 		/* A call of the next instruction only reads the ip. */
-		if (branch->to.address != branch->from.address + DIRECT_CALL_LENGTH ||
+		if (distance != arch_at(branch)->direct_call_length ||
 		    is_entry_point(to, &branch->to))
 			enter(player, to, ENTRY_CALL, branch);
 		break;
@@ -321,15 +303,13 @@ static void play(struct player *player, const struct branch *branch)
 	}
 }
 
-void replay_record(struct replay *replay, const struct record *record, struct functions *functions)
+void replay_record(struct replay *replay, const struct record *record)
 {
-	struct player player = {
-		.replay = replay, .functions = functions, .top = NO_SPAN, .last_root = NO_SPAN,
-	};
+	struct player player = { .replay = replay, .top = NO_SPAN, .last_root = NO_SPAN };
 
 	*replay = (struct replay){ .first_root = NO_SPAN };
 	for (size_t i = record->nr_branches; i--;) {
-		/* A fault at the target is no further step. */
+		/* A branch counts as the last even if the fault at its target follows it. */
 		player.is_last = !i || (i == 1 && is_kernel_address(record->branches->to.address));
 		play(&player, &record->branches[i]);
 	}
@@ -346,7 +326,7 @@ void replay_record(struct replay *replay, const struct record *record, struct fu
 void replay_clear(struct replay *replay)
 {
 	free(replay->spans);
-	memset(replay, 0, sizeof(*replay));
+	functions_clear(&replay->functions);
 }
 
 size_t replay_next(const struct replay *replay, size_t span)
@@ -368,37 +348,26 @@ const char *span_entry_name(enum span_entry entry)
 	return names[entry];
 }
 
-static void add_callers(struct record *record, const struct replay *replay)
+void replay_open_calls(const struct record *record, struct stack *stack)
 {
-	for (const struct span *span = &replay->spans[replay->innermost]; span->site;
-	     span = &replay->spans[span->parent]) {
-		struct frame *frame = record_add_frame(record);
+	const struct span *span = NULL;
+	struct replay replay;
 
-		*frame = span->site->from;
-		frame->kind = FRAME_CALL;
-		frame->origin = record->source;
+	replay_record(&replay, record);
+	if (replay.innermost != NO_SPAN)
+		span = &replay.spans[replay.innermost];
+	/* The thread has moved on without a branch, so the open calls may not be its callers. */
+	if (span && span->function != functions_find(&replay.functions, stack->frames))
+		span = NULL;
+	for (; span && span->site; span = &replay.spans[span->parent]) {
+		struct frame caller = span->site->from;
+
+		caller.kind = FRAME_CALL;
+		caller.origin = ORIGIN_LBR;
+		stack_add(stack, caller);
 		/* The dynamic linker jumps to _start, but has not called it. */
-		if (dso_is_outermost(frame->dso, frame->offset))
+		if (dso_is_outermost(caller.dso, caller.offset))
 			break;
 	}
-}
-
-void history_open_calls(struct record *record)
-{
-	struct functions functions = {};
-	struct replay replay;
-	const struct frame *outermost;
-
-	if (record->nr_frames != 1 || !record->nr_branches)
-		return;
-	replay_record(&replay, record, &functions);
-	/* Otherwise the thread has moved on without a branch, and these may not be its callers. */
-	if (replay.innermost != NO_SPAN &&
-	    replay.spans[replay.innermost].function == functions_find(&functions, record->frames))
-		add_callers(record, &replay);
-	outermost = &record->frames[record->nr_frames - 1];
-	if (!dso_is_outermost(outermost->dso, outermost->offset))
-		record->flags |= LBR_STACK_FLAG_TRUNCATED;
 	replay_clear(&replay);
-	functions_clear(&functions);
 }

@@ -3,6 +3,7 @@
 #ifndef LBRTOOL_STACK_REPLAY_H
 #define LBRTOOL_STACK_REPLAY_H
 
+#include "model/record.h"
 #include "symbols/functions.h"
 
 #define NO_SPAN SIZE_MAX
@@ -34,19 +35,17 @@ struct replay {
 	size_t nr_spans;
 	size_t first_root;	/* the others follow by next */
 	size_t innermost;	/* of the open spans */
+	struct functions functions;
 };
 
-void replay_record(struct replay *replay, const struct record *record,
-		   struct functions *functions);
+void replay_record(struct replay *replay, const struct record *record);
 void replay_clear(struct replay *replay);
 /* Parents before their children, in the order of time. NO_SPAN after the last. */
 size_t replay_next(const struct replay *replay, size_t span);
 
 const char *span_entry_name(enum span_entry entry);
-/* Whether a return may go here. It may, if the place is in a file that cannot be read. */
-bool place_may_follow_call(const struct frame *place);
 
-/* After the record's one frame, its ip, appends the calls that the branches show to be open. */
-void history_open_calls(struct record *record);
+/* To a stack that has only the ip, appends the calls that the branches show to be open. */
+void replay_open_calls(const struct record *record, struct stack *stack);
 
 #endif /* LBRTOOL_STACK_REPLAY_H */

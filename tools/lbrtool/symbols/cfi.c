@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a file's call frame information says about its code. */
 #include <dwarf.h>
-#include <string.h>
 
 #include "symbols/cfi.h"
 #include "symbols/internal.h"
@@ -50,20 +49,18 @@ static bool read_row(struct cfi_row *row)
 {
 	int column = dwarf_frame_info(row->frame, NULL, NULL, &row->is_signal_frame);
 
-	if (column < 0 || column >= UNWIND_NR_REGS ||
+	if (column < 0 || (size_t)column >= row->nr_rules ||
 	    dwarf_frame_cfa(row->frame, &row->cfa_ops, &row->nr_cfa_ops))
 		return false;
 	row->return_column = column;
-	for (int reg = 0; reg < UNWIND_NR_REGS; reg++) {
+	for (int reg = 0; (size_t)reg < row->nr_rules; reg++) {
 		struct cfi_rule *rule = &row->rules[reg];
 
 		if (dwarf_frame_register(row->frame, reg, rule->own_ops, &rule->ops, &rule->nr_ops))
 			return false;
-		if (rule->nr_ops)
-			rule->kind = CFI_EXPRESSION;
-		else
-			rule->kind = rule->ops ? CFI_UNDEFINED : CFI_SAME;
 	}
+	/* libdw gives "undefined" as no operations at a pointer, and "same" as NULL. */
+	row->is_outermost = row->rules[column].ops && !row->rules[column].nr_ops;
 	return true;
 }
 
@@ -72,12 +69,15 @@ const struct cfi_row *dso_cfi_row(struct dso *dso, u64 offset)
 	struct hashmap_entry *entry;
 	struct cfi_row *row;
 
-	if (!dso_open(dso))
+	if (!dso_open(dso) || !dso->code.arch)
 		return NULL;
 	entry = hashmap_insert(&dso->cfi_rows, &offset, sizeof(offset));
 	row = entry->value;
 	if (!row) {
-		row = xcalloc(1, sizeof(*row));
+		size_t columns = dso->code.arch->dwarf.count;
+
+		row = xcalloc(1, sizeof(*row) + columns * sizeof(*row->rules));
+		row->nr_rules = columns;
 		entry->value = row;
 		row->frame = find_frame(dso, offset);
 		if (row->frame && !read_row(row)) {
@@ -92,7 +92,7 @@ bool dso_is_outermost(struct dso *dso, u64 offset)
 {
 	const struct cfi_row *row = dso_cfi_row(dso, offset);
 
-	return row && row->rules[row->return_column].kind == CFI_UNDEFINED;
+	return row && row->is_outermost;
 }
 
 static const struct eh_frame_hdr *search_table(struct dso *dso)
@@ -110,7 +110,7 @@ static const struct eh_frame_hdr *search_table(struct dso *dso)
 	return header;
 }
 
-/* libdw tells the range of a row, but not that of its function. */
+/* The extent of a function by its FDE. libdw gives only the extent of one row. */
 static bool fde_range(struct dso *dso, u64 offset, u64 *start, u64 *size)
 {
 	const struct eh_frame_hdr *header = dso_open(dso) ? search_table(dso) : NULL;

@@ -4,17 +4,10 @@
 
 #include <elfutils/libdw.h>
 
-#include "stack/unwind.h"
+#include "symbols/dso.h"
 
-enum cfi_rule_kind {
-	CFI_UNDEFINED,
-	CFI_SAME,
-	CFI_EXPRESSION,
-};
-
-/* How to find the caller's value of one register. */
+/* How to find the caller's value of one register. Without operations, there is no way. */
 struct cfi_rule {
-	enum cfi_rule_kind kind;
 	Dwarf_Op *ops;
 	size_t nr_ops;
 	Dwarf_Op own_ops[3];
@@ -25,9 +18,11 @@ struct cfi_row {
 	Dwarf_Frame *frame;
 	Dwarf_Op *cfa_ops;
 	size_t nr_cfa_ops;
-	struct cfi_rule rules[UNWIND_NR_REGS];
 	unsigned int return_column;
 	bool is_signal_frame;
+	bool is_outermost;	/* the return address is undefined: there is no caller */
+	size_t nr_rules;
+	struct cfi_rule rules[];	/* by DWARF column */
 };
 
 /* Cached. NULL where the file has no CFI. @dso may be NULL. */

@@ -15,10 +15,10 @@
 #define SYSTEM_DEBUG_DIR	"/usr/lib/debug"
 #define DEBUG_DIR_VARIABLE	"LBRTOOL_DEBUG_DIR"
 
-/* Returns a descriptor if @path, which this frees, is the dso's debug file; else -1. */
-static int open_if_debug_file(const struct dso *dso, char *path, GElf_Word link_checksum)
+/* Unless *@found is open already, opens it if @path, which this frees, is the dso's debug file. */
+static void try_path(const struct dso *dso, GElf_Word link_checksum, int *found, char *path)
 {
-	int fd = open_regular_file("", path);
+	int fd = *found < 0 ? open_regular_file("", path) : -1;
 	struct elf_file file = { };
 	bool matches = fd >= 0 && elf_file_from_fd(&file, dup(fd));
 	const u8 *bytes;
@@ -32,9 +32,10 @@ static int open_if_debug_file(const struct dso *dso, char *path, GElf_Word link_
 	}
 	elf_file_close(&file);
 	free(path);
-	if (!matches && fd >= 0)
+	if (matches)
+		*found = fd;
+	else if (fd >= 0)
 		close(fd);
-	return matches ? fd : -1;
 }
 
 /*
@@ -44,29 +45,22 @@ static int open_if_debug_file(const struct dso *dso, char *path, GElf_Word link_
 static int search_untrusted(const struct dso *dso, const char *root, const char *link,
 			    GElf_Word checksum)
 {
-	const char *debug_dirs[] = { getenv(DEBUG_DIR_VARIABLE), SYSTEM_DEBUG_DIR };
+	const char * const debug_dirs[] = { getenv(DEBUG_DIR_VARIABLE), SYSTEM_DEBUG_DIR };
 	const char *path = dso->id.path, *id = dso->build_id;
 	int dir_length = (int)(basename(path) - path), fd = -1;
-	char *paths[2 + 2 * ARRAY_SIZE(debug_dirs)];
-	size_t nr = 0;
 
 	for (size_t i = 0; *root && i < ARRAY_SIZE(debug_dirs); i++) {
 		if (debug_dirs[i] && *id)
-			paths[nr++] = xasprintf("%s%s/.build-id/%.2s/%s.debug", root, debug_dirs[i],
-						id, id + 2);
+			try_path(dso, checksum, &fd, xasprintf("%s%s/.build-id/%.2s/%s.debug", root,
+							       debug_dirs[i], id, id + 2));
 		if (debug_dirs[i] && link)
-			paths[nr++] = xasprintf("%s%s%.*s%s", root, debug_dirs[i], dir_length, path,
-						link);
+			try_path(dso, checksum, &fd, xasprintf("%s%s%.*s%s", root, debug_dirs[i],
+							       dir_length, path, link));
 	}
 	if (link) {
-		paths[nr++] = xasprintf("%s%.*s%s", root, dir_length, path, link);
-		paths[nr++] = xasprintf("%s%.*s.debug/%s", root, dir_length, path, link);
-	}
-	for (size_t i = 0; i < nr; i++) {
-		if (fd < 0)
-			fd = open_if_debug_file(dso, paths[i], checksum);
-		else
-			free(paths[i]);
+		try_path(dso, checksum, &fd, xasprintf("%s%.*s%s", root, dir_length, path, link));
+		try_path(dso, checksum, &fd,
+			 xasprintf("%s%.*s.debug/%s", root, dir_length, path, link));
 	}
 	return fd;
 }
@@ -116,7 +110,8 @@ static Dwfl_Module *begin_session(struct dso *dso, const Dwfl_Callbacks *callbac
 	if (!search_path) {
 		char *absolute = own_dir ? realpath(own_dir, NULL) : NULL;
 
-		search_path = xasprintf("%s%s" SYSTEM_DEBUG_DIR, absolute ?: "", absolute ? ":" : "");
+		search_path = xasprintf("%s%s" SYSTEM_DEBUG_DIR, absolute ?: "", absolute ? ":" :
+					"");
 		free(absolute);
 		/* libdwfl keeps each debug file open. */
 		proc_raise_file_limit();

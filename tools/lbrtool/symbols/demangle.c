@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* libiberty's header clashes with util/alloc.h, and declares the same functions. */
+/* In a file of its own, since libiberty's header clashes with util/alloc.h and util/base.h. */
 #include <libiberty/demangle.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "symbols/demangle.h"
+#undef ARRAY_SIZE
+#include "symbols/internal.h"
 
 char *demangle(const char *name)
 {

@@ -8,7 +8,7 @@
 #include "util/alloc.h"
 #include "util/error.h"
 
-/* Processes that agree in these see the same file at the same path. */
+/* A process's view of the file system. Equal views have the same file at the same path. */
 struct file_view {
 	u64 mount_namespace;	/* 0 if the process cannot be asked */
 	u64 root_device;
@@ -74,7 +74,7 @@ static struct hashmap_entry *find_or_add(const struct dso_id *id)
 	if (!id->build_id_size && id->pid) {
 		key->view = *file_view_of(id->pid);
 		key->inode = id->inode;
-		/* Such a path may mean another file in each process. */
+		/* The path of a deleted file may mean another file in each process. */
 		if (path_is_deleted(id->path)) {
 			key->pid = id->pid;
 			key->map_start = id->map_end ? id->map_start : 0;
@@ -155,8 +155,7 @@ static void read_segments(struct dso *dso)
 			dso->eh_frame_hdr = header.p_offset;
 		if (header.p_type != PT_LOAD)
 			continue;
-		dso->segments = array_grow(dso->segments, dso->nr_segments, sizeof(header));
-		dso->segments[dso->nr_segments++] = header;
+		*array_add(dso->segments, dso->nr_segments) = header;
 	}
 }
 
@@ -170,8 +169,8 @@ bool dso_open(struct dso *dso)
 	if (!dso_find_file(dso))
 		return false;
 
-	dso->bytes = (const u8 *)elf_rawfile(dso->file.elf, &dso->size);
-	dso->is_32bit = gelf_getclass(dso->file.elf) == ELFCLASS32;
+	dso->code.bytes = (const u8 *)elf_rawfile(dso->file.elf, &dso->code.size);
+	dso->code.arch = elf_arch(dso->file.elf);
 	read_segments(dso);
 	dso->id.build_id_size = elf_build_id(dso->file.elf, dso->id.build_id);
 	memset(dso->build_id, 0, sizeof(dso->build_id));
@@ -193,13 +192,13 @@ const char *dso_build_id(struct dso *dso)
 
 const u8 *dso_bytes(struct dso *dso, u64 offset, size_t *size)
 {
-	if (!dso_open(dso) || !dso->bytes || offset >= dso->size)
+	if (!dso_open(dso) || offset >= dso->code.size)
 		return NULL;
-	*size = dso->size - offset;
-	return dso->bytes + offset;
+	*size = dso->code.size - offset;
+	return dso->code.bytes + offset;
 }
 
-/* By segment, not by one bias: lld gives each segment its own. */
+/* Each segment is looked up, because lld gives each its own distance from offset to address. */
 static const GElf_Phdr *segment_at(const struct dso *dso, u64 offset)
 {
 	for (size_t i = 0; i < dso->nr_segments; i++)

@@ -2,7 +2,8 @@
 #ifndef LBRTOOL_SYMBOLS_DSO_H
 #define LBRTOOL_SYMBOLS_DSO_H
 
-#include "model/record.h"
+#include "model/space.h"
+#include "model/stack.h"
 
 /*
  * A dso is one file of code. It is opened when first asked about, and lives
@@ -69,19 +70,10 @@ size_t dso_source_lines(struct dso *dso, u64 offset, const struct source_line **
 /* The file's bytes from @offset on, with their count in @size; or NULL. */
 const u8 *dso_bytes(struct dso *dso, u64 offset, size_t *size);
 
-struct instruction {
-	enum branch_kind kind;
-	unsigned int length;
-	s64 displacement;	/* of a direct branch: target = address + length + this */
-};
-
-/* Decodes the branch at a file offset. False if there is none. @dso may be NULL. */
-bool dso_decode_branch(struct dso *dso, u64 offset, struct instruction *insn);
-
 /* Prints at most one hint on getting symbols, if a lookup has found no name. */
 void dso_hint_missing_symbols(void);
 
-/* A return address may lie in the next line or function: this lies in the call. */
+/* The offset at which to look a frame up. A return address may lie past its call's function. */
 static inline u64 frame_lookup_offset(const struct frame *frame)
 {
 	return frame->offset - (frame->kind == FRAME_RETURN);
@@ -100,12 +92,15 @@ static inline const struct symbol *frame_symbol(const struct frame *frame)
  */
 bool frame_tail_call(const struct frame *caller, const struct frame *callee, struct frame *left);
 
-/* Where the frame's call returns to; 0 if it is no call, or cannot be decoded. */
-u64 frame_return_address(const struct frame *frame);
-/* The frame in a chain of return addresses, whose readers step back a byte into each call. */
-u64 frame_chain_address(const struct frame *frame);
-
 /* The function's name, else "libc.so.6+0x1234", else "0x7f001234". The caller frees it. */
 char *frame_label(const struct frame *frame);
+
+/* space.c: from a process's addresses to its files. */
+/* Adds the executable mappings in the text of /proc/@pid/maps. */
+void space_parse_maps(struct address_space *space, pid_t pid, const char *text);
+/* Adds the segment of code that holds a frame whose file and offset are known. */
+void space_map_frame(struct address_space *space, const struct frame *frame);
+/* From its address, sets the dso and offset of a user frame, or the name of a kernel frame. */
+void space_resolve(const struct address_space *space, struct frame *frame);
 
 #endif /* LBRTOOL_SYMBOLS_DSO_H */

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "symbols/internal.h"
+#include "symbols/elf_file.h"
 #include "util/alloc.h"
 
 static bool keep_if_elf(struct elf_file *file)
@@ -25,7 +25,7 @@ bool elf_file_from_fd(struct elf_file *file, int fd)
 	elf_version(EV_CURRENT);
 	if (!fstat(fd, &status) && S_ISREG(status.st_mode))
 		file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	/* A whole machine has more files of code than we may keep open. */
+	/* Let libelf drop the descriptor: a machine has more files than we may keep open. */
 	if (file->elf && elf_kind(file->elf) == ELF_K_ELF)
 		elf_cntl(file->elf, ELF_C_FDREAD);
 	close(fd);
@@ -90,4 +90,13 @@ size_t elf_build_id(Elf *elf, u8 build_id[BUILD_ID_MAX])
 	size = (ssize_t)min_u64(size, BUILD_ID_MAX);
 	memcpy(build_id, bytes, size);
 	return size;
+}
+
+const struct arch *elf_arch(Elf *elf)
+{
+	GElf_Ehdr header;
+
+	if (!gelf_getehdr(elf, &header))
+		return NULL;
+	return arch_find(header.e_machine, gelf_getclass(elf) == ELFCLASS64 ? 8 : 4);
 }

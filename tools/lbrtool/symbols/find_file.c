@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Finds the very file that a process mapped. No file is better than a similar one. */
+/* Finds the exact file that a process mapped. A similar one would give wrong names. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -54,7 +54,7 @@ static bool open_in_either_root(struct dso *dso, const char *path)
 	char root[32];
 
 	snprintf(root, sizeof(root), "/proc/%d/root", dso->id.pid);
-	/* In our own namespace, the kernel gave the path as we see it, chroot or not. */
+	/* For a process in our mount namespace, the path is valid here even under a chroot. */
 	if ((!dso->foreign_mounts || dso->id.build_id_size) && open_path(dso, "", path))
 		return true;
 	return dso->id.pid && open_path(dso, root, path);
@@ -103,7 +103,7 @@ static int open_mapped_file_job(void *buffer)
 	return fd;
 }
 
-/* map_files waits for mmap_lock. */
+/* Opens the file through /proc/PID/map_files, in the killable child: it waits for mmap_lock. */
 static bool open_mapped_file(struct dso *dso)
 {
 	struct mapped_file_job *job = killable_buffer();
@@ -120,7 +120,7 @@ static bool open_mapped_file(struct dso *dso)
 	       dso_keep_if_matching(dso);
 }
 
-/* All 64-bit tasks have the same vDSO as we do. A 32-bit task has to be asked. */
+/* A 64-bit task has the same vDSO as we do. That of a 32-bit task is read from its memory. */
 static bool open_vdso(struct dso *dso)
 {
 	const Elf64_Ehdr *own = (const void *)getauxval(AT_SYSINFO_EHDR);
@@ -142,7 +142,7 @@ static bool open_vdso(struct dso *dso)
 	       dso_keep_if_matching(dso);
 }
 
-/* A package that was reinstalled, or perf's cache, may still have the build. */
+/* Looks for the same build elsewhere: reinstalled at its path, in perf's cache, on a server. */
 static bool open_by_build_id(struct dso *dso, const char *path)
 {
 	const char *home = getenv("HOME");
@@ -159,7 +159,7 @@ static bool open_by_build_id(struct dso *dso, const char *path)
 	return found;
 }
 
-/* By a later mount. The kernel still gives the old path, and does not call it deleted. */
+/* Whether a later mount hides the file. The kernel then gives the old path, with no mark. */
 static bool is_covered(const struct dso *dso)
 {
 	struct stat file;

@@ -8,29 +8,16 @@
 char *frame_label(const struct frame *frame)
 {
 	const struct symbol *symbol = frame_symbol(frame);
+	const char *name = symbol ? symbol->name : frame_name_of(frame->name)->function;
 
-	if (symbol)
-		return xstrdup(symbol->name);
+	if (name)
+		return xstrdup(name);
 	if (!frame->dso || frame->dso->is_jit)
 		return xasprintf("0x%" PRIx64, frame->address);
 	return xasprintf("%s+0x%" PRIx64, basename(dso_path(frame->dso)), frame->offset);
 }
 
-u64 frame_return_address(const struct frame *frame)
-{
-	struct instruction call;
-
-	if (frame->kind == FRAME_CALL && dso_decode_branch(frame->dso, frame->offset, &call))
-		return frame->address + call.length;
-	return frame->kind == FRAME_RETURN ? frame->address : 0;
-}
-
-u64 frame_chain_address(const struct frame *frame)
-{
-	return frame_return_address(frame) ?: frame->address + (frame->kind != FRAME_IP);
-}
-
-/* Places @address in the file of @near, if it lies in the same segment of code. */
+/* Makes a frame for @address, if that lies in the same segment of code as @near. */
 static bool locate_near(const struct frame *near, u64 address, struct frame *frame)
 {
 	const GElf_Phdr *segment = dso_code_segment(near->dso, near->offset);
@@ -59,7 +46,7 @@ bool frame_tail_call(const struct frame *caller, const struct frame *callee, str
 				!locate_near(callee, caller->target, left)))
 		return false;
 	left->origin = caller->origin;
-	/* Without names, a function's cold part cannot be told from another function. */
+	/* Both need symbols: without them, a function's cold part looks like another function. */
 	called = symtab_find(left->dso, left->offset);
 	running = symtab_find(callee->dso, frame_lookup_offset(callee));
 	return called && running && called != running && !is_thunk(called) &&

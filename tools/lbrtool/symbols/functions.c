@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "model/snapshot.h"
 #include "symbols/dso.h"
 #include "symbols/functions.h"
 #include "util/alloc.h"
@@ -48,8 +47,7 @@ static struct function *function_at(struct functions *functions, struct place_ke
 		function->name = frame_label(&first);
 		function->is_plt = symbol && symbol->is_plt;
 	}
-	functions->all = array_grow(functions->all, functions->count, sizeof(*functions->all));
-	functions->all[functions->count++] = function;
+	*array_add(functions->all, functions->count) = function;
 	entry->value = function;
 	return function;
 }
@@ -81,7 +79,6 @@ void functions_clear(struct functions *functions)
 	free(functions->all);
 	hashmap_clear(&functions->by_place, NULL);
 	hashmap_clear(&functions->by_start, NULL);
-	memset(functions, 0, sizeof(*functions));
 }
 
 char *place_label(const struct frame *place)

@@ -2,10 +2,10 @@
 #ifndef LBRTOOL_SYMBOLS_FUNCTIONS_H
 #define LBRTOOL_SYMBOLS_FUNCTIONS_H
 
-#include "model/record.h"
+#include "model/stack.h"
 #include "util/hashmap.h"
 
-/* Code that no function is known to hold is lumped: "[libc.so.6]", "[kernel]", "[unknown]". */
+/* Code in no known function is lumped together: "[libc.so.6]", "[kernel]" or "[unknown]". */
 struct function {
 	size_t id;		/* 0, 1, ... in the order first seen */
 	char *name;
@@ -16,7 +16,7 @@ struct function {
 	bool is_kernel;
 };
 
-/* Gives each function one address, so that they compare by it. All zeroes is empty. */
+/* Keeps each function once, so that functions compare as pointers. All zeroes is empty. */
 struct functions {
 	struct hashmap by_place;
 	struct hashmap by_start;

@@ -3,22 +3,15 @@
 #define LBRTOOL_SYMBOLS_INTERNAL_H
 
 #include <elfutils/libdwfl.h>
-#include <gelf.h>
 
-#include "symbols/dso.h"
+#include "symbols/elf_file.h"
 #include "util/hashmap.h"
 
 /* What the files of symbols/ share. Each part of a dso is loaded on first use. */
 
-struct elf_file {
-	Elf *elf;
-	void *image;		/* owned, if the file was built in memory */
-};
-
 struct symtab_entry {
 	struct symbol symbol;
 	const char *raw_name;
-	char *owned_name;
 	unsigned int rank;	/* the lowest wins where entries clash */
 };
 
@@ -36,12 +29,10 @@ struct dso {
 
 	bool opened;
 	struct elf_file file;
-	const u8 *bytes;
-	size_t size;
+	struct code code;	/* its arch is NULL for a machine that we do not know */
 	GElf_Phdr *segments;	/* the loadable ones */
 	size_t nr_segments;
 	u64 eh_frame_hdr;	/* file offset, or 0 */
-	bool is_32bit;
 
 	Dwfl *session;
 	Dwfl_Module *module;
@@ -68,18 +59,6 @@ bool dso_vaddr_to_offset(const struct dso *dso, u64 vaddr, u64 *offset);
 const GElf_Phdr *dso_code_segment(struct dso *dso, u64 offset);
 void dso_note_missing_symbols(struct dso *dso);
 
-/* elf_file.c */
-/* Opens @path under @root for reading. Returns -1 unless it is a regular file. */
-int open_regular_file(const char *root, const char *path);
-/* Takes over @fd, which may be negative. False unless it is a regular ELF file. */
-bool elf_file_from_fd(struct elf_file *file, int fd);
-/* Takes over @image. */
-bool elf_file_from_image(struct elf_file *file, void *image, size_t size);
-void elf_file_close(struct elf_file *file);
-Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header);
-/* 0 if the file has none. */
-size_t elf_build_id(Elf *elf, u8 build_id[BUILD_ID_MAX]);
-
 /* find_file.c */
 bool path_is_deleted(const char *path);
 bool dso_find_file(struct dso *dso);
@@ -97,7 +76,7 @@ bool dso_download(struct dso *dso);
 struct symtab_entry *symtab_add(struct symtab *symtab, const char *name, u64 start, u64 size);
 void symtab_add_plt(struct dso *dso);
 void symtab_add_jit(struct dso *dso);
-/* As dso_symbol(), for the tool's own analysis: a miss earns no hint. */
+/* As dso_symbol(), but a miss causes no hint about debug symbols. */
 const struct symtab_entry *symtab_find(struct dso *dso, u64 offset);
 void symtab_free(struct symtab *symtab);
 
@@ -106,5 +85,9 @@ void dso_free_lines(struct dso *dso);
 void dso_free_cfi(struct dso *dso);
 /* The function around @offset, by symbol or CFI. */
 bool dso_function_range(struct dso *dso, u64 offset, u64 *start, u64 *size);
+
+/* demangle.c */
+/* A C, C++ or Rust symbol as its author would write it. The caller frees the result. */
+char *demangle(const char *name);
 
 #endif /* LBRTOOL_SYMBOLS_INTERNAL_H */

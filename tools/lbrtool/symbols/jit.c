@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -11,12 +12,10 @@
 #include "host/killable.h"
 #include "host/proc.h"
 #include "symbols/internal.h"
-#include "util/alloc.h"
 #include "util/error.h"
 #include "util/file.h"
 
 #define JIT_MAP_MAX_SIZE (1024L << 20)
-/* Counted from the state, which follows the name. */
 #define STAT_START_TIME	19
 #define CLOCK_SLACK_SECONDS 2
 
@@ -24,19 +23,16 @@
 static int process_age_job(void *path)
 {
 	char *text = file_read(NULL, "%s", (char *)path);
-	const char *field = text ? strrchr(text, ')') : NULL;
 	struct timespec now;
 	long age = -1;
 
-	for (int i = 0; field && i <= STAT_START_TIME; i++)
-		field = strchr(field + 1, ' ');
-	if (field && !clock_gettime(CLOCK_BOOTTIME, &now))
-		age = now.tv_sec - strtol(field, NULL, 10) / sysconf(_SC_CLK_TCK);
+	if (text && !clock_gettime(CLOCK_BOOTTIME, &now))
+		age = now.tv_sec - (long)stat_field(text, STAT_START_TIME) / sysconf(_SC_CLK_TCK);
 	free(text);
 	return (int)age;
 }
 
-/* Nothing removes these files, and in a container the same pid comes again at each start. */
+/* Old maps stay in /tmp, and a container reuses the same pid at each start. */
 static bool is_from_earlier_process(const struct stat *map, pid_t pid)
 {
 	int age;

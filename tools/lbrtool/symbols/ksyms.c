@@ -12,12 +12,11 @@
 
 void ksyms_add(struct ksyms *ksyms, u64 address, u32 size, const char *name)
 {
-	ksyms->symbols = array_grow(ksyms->symbols, ksyms->count, sizeof(*ksyms->symbols));
-	ksyms->symbols[ksyms->count++] = (struct ksym){ address, size, xstrdup(name) };
+	*array_add(ksyms->symbols, ksyms->count) = (struct ksym){ address, size, xstrdup(name) };
 	ksyms->unsorted = true;
 }
 
-/* Of two names for one address, the one with fewer leading underscores comes last, and wins. */
+/* Where two names share an address, the one with fewer leading underscores is found. */
 static int compare_symbols(const void *left, const void *right)
 {
 	const struct ksym *a = left, *b = right;
@@ -35,20 +34,19 @@ static void sort_symbols(struct ksyms *ksyms)
 
 void ksyms_load_running(struct ksyms *ksyms)
 {
-	size_t size;
-	char *text = file_read(&size, "/proc/kallsyms");
+	char *text = file_read(NULL, "/proc/kallsyms");
 	char *rest = text, *line;
 
 	while ((line = strsep(&rest, "\n"))) {
 		u64 address = strtoull(line, &line, 16);
 
 		/* What is left is " T name", perhaps with a tab and a module. */
-		if (!address || strlen(line) < 4 || !strchr("tTwW", line[1]))
+		if (strlen(line) < 4 || !strchr("tTwW", line[1]))
 			continue;
 		line[strcspn(line, "\t")] = '\0';
 		/* The start of a section has the address of its first function. */
 		if (!strstr(line, "_text_start") && !strstr(line, "_text_end"))
-			ksyms_add(ksyms, address, MAX_FUNCTION_SIZE, line + 3);
+			ksyms_add(ksyms, address, address ? MAX_FUNCTION_SIZE : 0, line + 3);
 	}
 	free(text);
 
@@ -62,20 +60,33 @@ void ksyms_load_running(struct ksyms *ksyms)
 
 const struct ksym *ksyms_find(struct ksyms *ksyms, u64 address)
 {
-	size_t low = 0, high = ksyms->count;
+	size_t low;
 
 	sort_symbols(ksyms);
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (ksyms->symbols[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	low = count_up_to(ksyms->symbols, ksyms->count, address, address);
 	if (!low || address - ksyms->symbols[low - 1].address >= ksyms->symbols[low - 1].size)
-		return NULL;
+		return ksyms->fallback ? ksyms->fallback(ksyms->context, address) : NULL;
 	return &ksyms->symbols[low - 1];
+}
+
+const struct ksym *ksyms_find_frame(struct ksyms *ksyms, const struct frame *frame)
+{
+	/* A return address may lie just past its function. */
+	return ksyms ? ksyms_find(ksyms, frame->address - (frame->kind == FRAME_RETURN)) : NULL;
+}
+
+const struct ksym *ksyms_find_clone(const struct ksyms *ksyms, const char *name)
+{
+	size_t length = strlen(name);
+
+	for (size_t i = 0; i < ksyms->count; i++) {
+		const char *found = ksyms->symbols[i].name;
+
+		if (!strncmp(found, name, length) && (!found[length] || found[length] == '.') &&
+		    !strstr(found, ".cold") && !strstr(found, ".part"))
+			return &ksyms->symbols[i];
+	}
+	return NULL;
 }
 
 u64 ksyms_address(const struct ksyms *ksyms, const char *name)
@@ -98,15 +109,15 @@ size_t running_kernel_build_id(u8 id[BUILD_ID_MAX])
 {
 	size_t size = 0, found = 0;
 	char *notes = file_read(&size, "/sys/kernel/notes");
-	struct cursor cursor = cursor_over(notes, notes ? size : 0);
+	struct bytes bytes = bytes_over(notes, notes ? size : 0);
 
-	while (cursor.left && !found) {
+	while (bytes.left && !found) {
 		const void *name, *description;
 		Elf64_Nhdr note;
 
-		cursor_copy(&cursor, &note, sizeof(note));
-		name = cursor_take(&cursor, (note.n_namesz + 3ULL) & ~3ULL);
-		description = cursor_take(&cursor, (note.n_descsz + 3ULL) & ~3ULL);
+		bytes_copy(&bytes, &note, sizeof(note));
+		name = bytes_take(&bytes, (note.n_namesz + 3ULL) & ~3ULL);
+		description = bytes_take(&bytes, (note.n_descsz + 3ULL) & ~3ULL);
 		if (name && description && note.n_type == NT_GNU_BUILD_ID &&
 		    note.n_namesz == sizeof(ELF_NOTE_GNU) && !strcmp(name, ELF_NOTE_GNU)) {
 			found = min_u64(note.n_descsz, BUILD_ID_MAX);

@@ -2,7 +2,6 @@
 /* From file offsets to source lines and inlined calls, by DWARF. */
 #include <dwarf.h>
 
-#include "symbols/demangle.h"
 #include "symbols/internal.h"
 #include "util/alloc.h"
 
@@ -40,20 +39,14 @@ static char *function_name(Dwarf_Die *die)
 	const char *name;
 
 	name = dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
-	/* In C, a linkage name is an internal alias. */
+	/* Only C++ and Rust linkage names are used. In C, one is an internal alias. */
 	if (name && name[0] == '_' && (name[1] == 'Z' || name[1] == 'R'))
 		return demangle(name);
 	name = dwarf_diename(die);
 	return name ? xstrdup(name) : NULL;
 }
 
-static struct source_line *add_line(struct line_list *list)
-{
-	list->lines = array_grow(list->lines, list->nr, sizeof(*list->lines));
-	return &list->lines[list->nr++];
-}
-
-/* The newest line lies in this function. If it was inlined, its call is the next line. */
+/* Names the list's last line after @function. If that was inlined, adds the line of its call. */
 static void add_function(struct line_list *list, Dwarf_Die *unit, Dwarf_Die *function)
 {
 	struct source_line *line = &list->lines[list->nr - 1];
@@ -64,7 +57,7 @@ static void add_function(struct line_list *list, Dwarf_Die *unit, Dwarf_Die *fun
 	line->function = function_name(function);
 	if (dwarf_tag(function) != DW_TAG_inlined_subroutine)
 		return;
-	line = add_line(list);
+	line = array_add(list->lines, list->nr);
 	line->line = attribute_number(function, DW_AT_call_line);
 	if (!dwarf_getsrcfiles(unit, &files, NULL))
 		line->file = dwarf_filesrc(files, attribute_number(function, DW_AT_call_file),
@@ -116,7 +109,7 @@ static void find_lines(struct dso *dso, u64 offset, struct line_list *list)
 	row = dwarf_getsrc_die(&unit, vaddr);
 	if (!row || dwarf_lineno(row, &number))
 		return;
-	line = add_line(list);
+	line = array_add(list->lines, list->nr);
 	line->file = dwarf_linesrc(row, NULL, NULL);
 	line->line = number;
 	add_scopes(list, &unit, &unit, vaddr, 0);

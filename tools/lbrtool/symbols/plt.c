@@ -3,19 +3,11 @@
  * Names PLT entries. Linkers differ in their order and size, but each entry
  * jumps through a GOT slot, and a relocation names the slot.
  */
-#include <string.h>
 
 #include "symbols/internal.h"
 
 #define PLT_ALIGN	8
 #define PLT_ENTRY_SIZE	16
-#define ENDBR_SIZE	4
-#define JUMP_SIZE	6
-
-#define BND_PREFIX		0xf2
-#define OPCODE_JUMP_INDIRECT	0xff
-#define MODRM_DISPLACEMENT	0x25	/* from rip; absolute in 32-bit code */
-#define MODRM_FROM_EBX		0xa3	/* which holds the GOT's address */
 
 static bool get_relocation(Elf_Data *data, const GElf_Shdr *header, int index, GElf_Rela *rela)
 {
@@ -29,8 +21,10 @@ static bool get_relocation(Elf_Data *data, const GElf_Shdr *header, int index, G
 	return true;
 }
 
-static void name_slots(Elf *elf, const char *section_name, struct hashmap *slots)
+static void name_slots(struct dso *dso, const char *section_name, struct hashmap *slots)
 {
+	const u32 *types = dso->code.arch->plt_relocations;
+	Elf *elf = dso->file.elf;
 	GElf_Shdr header, symbols_header;
 	Elf_Scn *section = elf_find_section(elf, section_name, &header);
 	Elf_Scn *symbols = section ? elf_getscn(elf, header.sh_link) : NULL;
@@ -45,46 +39,26 @@ static void name_slots(Elf *elf, const char *section_name, struct hashmap *slots
 	for (int i = 0; get_relocation(data, &header, i, &rela); i++) {
 		unsigned int type = GELF_R_TYPE(rela.r_info);
 
-		/* i386 has the same numbers. */
-		if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
+		if ((type == types[0] || type == types[1]) &&
 		    gelf_getsym(symbols_data, (int)GELF_R_SYM(rela.r_info), &symbol))
 			hashmap_insert(slots, &rela.r_offset, sizeof(rela.r_offset))->value =
 				elf_strptr(elf, symbols_header.sh_link, symbol.st_name);
 	}
 }
 
-/* The address of the slot that the code jumps through, or 0. */
-static u64 slot_of_entry(const struct dso *dso, const u8 *code, size_t size, u64 vaddr, u64 got)
-{
-	size_t at = 0;
-	s32 displacement;
-
-	if (size > ENDBR_SIZE && !memcmp(code, "\xf3\x0f\x1e", ENDBR_SIZE - 1))
-		at += ENDBR_SIZE;
-	at += code[at] == BND_PREFIX;
-	if (at + JUMP_SIZE > size || code[at] != OPCODE_JUMP_INDIRECT)
-		return 0;
-	memcpy(&displacement, code + at + 2, sizeof(displacement));
-	if (code[at + 1] == MODRM_FROM_EBX)
-		return got + displacement;
-	if (code[at + 1] != MODRM_DISPLACEMENT)
-		return 0;
-	return dso->is_32bit ? (u32)displacement : vaddr + at + JUMP_SIZE + displacement;
-}
-
 static void add_entries(struct dso *dso, const char *section_name, const struct hashmap *slots,
 			u64 got)
 {
 	GElf_Shdr header;
-	const u8 *code;
 	size_t size;
 
-	if (!elf_find_section(dso->file.elf, section_name, &header))
+	if (!elf_find_section(dso->file.elf, section_name, &header) ||
+	    !dso_bytes(dso, header.sh_offset, &size))
 		return;
-	code = dso_bytes(dso, header.sh_offset, &size);
-	size = code ? min_u64(size, header.sh_size) : 0;
+	size = min_u64(size, header.sh_size);
 	for (size_t at = 0; at < size; at += PLT_ALIGN) {
-		u64 slot = slot_of_entry(dso, code + at, size - at, header.sh_addr + at, got);
+		u64 slot = dso->code.arch->plt_slot(&dso->code, header.sh_offset + at,
+						    header.sh_addr + at, got);
 		const char *name = hashmap_get(slots, &slot, sizeof(slot));
 
 		/* A shorter entry ends where the next one begins. */
@@ -103,11 +77,11 @@ void symtab_add_plt(struct dso *dso)
 	struct hashmap slots = { };
 	GElf_Shdr got;
 
-	if (!elf_find_section(dso->file.elf, ".got.plt", &got) &&
-	    !elf_find_section(dso->file.elf, ".got", &got))
+	if (!dso->code.arch || (!elf_find_section(dso->file.elf, ".got.plt", &got) &&
+				!elf_find_section(dso->file.elf, ".got", &got)))
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(relocations); i++)
-		name_slots(dso->file.elf, relocations[i], &slots);
+		name_slots(dso, relocations[i], &slots);
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
 		add_entries(dso, tables[i], &slots, got.sh_addr);
 	hashmap_clear(&slots, NULL);

@@ -1,58 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
+#include "symbols/dso.h"
 #include "symbols/internal.h"
-#include "symbols/space.h"
+#include "symbols/ksyms.h"
 #include "util/alloc.h"
 
-/* The index of the first mapping that ends after @address. */
-static size_t first_after(const struct address_space *space, u64 address)
-{
-	size_t low = 0, high = space->nr_mappings;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (space->mappings[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
-void space_map(struct address_space *space, const struct mapping *mapping)
-{
-	size_t first = first_after(space, mapping->start), last = first, nr = 0, total;
-	struct mapping pieces[3];
-
-	if (mapping->start >= mapping->end)
-		return;
-	while (last < space->nr_mappings && space->mappings[last].start < mapping->end)
-		last++;
-
-	/* [first, last) gives way to the new mapping and what sticks out on each side. */
-	if (first < last && space->mappings[first].start < mapping->start) {
-		pieces[nr] = space->mappings[first];
-		pieces[nr++].end = mapping->start;
-	}
-	pieces[nr++] = *mapping;
-	if (first < last && space->mappings[last - 1].end > mapping->end) {
-		pieces[nr] = space->mappings[last - 1];
-		pieces[nr].offset += mapping->end - pieces[nr].start;
-		pieces[nr++].start = mapping->end;
-	}
-
-	total = space->nr_mappings - (last - first) + nr;
-	if (total > space->nr_mappings)
-		space->mappings = xreallocarray(space->mappings, total, sizeof(*mapping));
-	memmove(space->mappings + first + nr, space->mappings + last,
-		(space->nr_mappings - last) * sizeof(*mapping));
-	memcpy(space->mappings + first, pieces, nr * sizeof(*mapping));
-	space->nr_mappings = total;
-}
-
-/* The only escape in a maps file. */
+/* A maps file escapes newlines in paths, and nothing else. */
 static void unescape_newlines(char *path)
 {
 	while ((path = strstr(path, "\\012"))) {
@@ -118,34 +72,18 @@ void space_map_frame(struct address_space *space, const struct frame *frame)
 	});
 }
 
-void space_copy(struct address_space *copy, const struct address_space *space)
-{
-	copy->nr_mappings = space->nr_mappings;
-	copy->mappings = xmemdup(space->mappings, space->nr_mappings * sizeof(*space->mappings));
-	if (!copy->pid)
-		copy->pid = space->pid;
-}
-
-void space_clear(struct address_space *space)
-{
-	free(space->mappings);
-	space->mappings = NULL;
-	space->nr_mappings = 0;
-}
-
-const struct mapping *space_find(const struct address_space *space, u64 address)
-{
-	size_t index = first_after(space, address);
-
-	if (index == space->nr_mappings || space->mappings[index].start > address)
-		return NULL;
-	return &space->mappings[index];
-}
-
 void space_resolve(const struct address_space *space, struct frame *frame)
 {
 	const struct mapping *mapping = space_find(space, frame->address);
 
+	if (frame->domain == FRAME_KERNEL && !frame->name) {
+		const struct ksym *symbol = ksyms_find_frame(space->kernel, frame);
+
+		if (symbol)
+			frame->name = kernel_name_id(symbol->name);
+	}
+	if (frame->domain != FRAME_USER)
+		return;
 	if (mapping && mapping->dso) {
 		frame->dso = mapping->dso;
 		frame->offset = frame->address - mapping->start + mapping->offset;

@@ -2,7 +2,6 @@
 /* From file offsets to function names. */
 #include <string.h>
 
-#include "symbols/demangle.h"
 #include "symbols/internal.h"
 #include "util/alloc.h"
 
@@ -10,15 +9,14 @@ struct symtab_entry *symtab_add(struct symtab *symtab, const char *name, u64 sta
 {
 	struct symtab_entry *entry;
 
-	symtab->entries = array_grow(symtab->entries, symtab->nr_entries, sizeof(*entry));
-	entry = &symtab->entries[symtab->nr_entries++];
+	entry = array_add(symtab->entries, symtab->nr_entries);
 	entry->raw_name = name;
 	entry->symbol.start = start;
 	entry->symbol.size = size;
 	return entry;
 }
 
-/* Of read, __read and __GI___libc_read, a programmer knows the first. */
+/* Ranks the aliases of a function, best first: read, then __read, then __GI___libc_read. */
 static unsigned int alias_rank(const GElf_Sym *symbol, const char *name)
 {
 	return !symbol->st_size << 24 | min_u64(strspn(name, "_"), 7) << 20 |
@@ -44,7 +42,7 @@ static void add_functions(struct dso *dso)
 		    symbol.st_shndx == SHN_UNDEF ||
 		    !dso_vaddr_to_offset(dso, symbol.st_value, &start))
 			continue;
-		/* Without a size, any byte but the first could be another function's. */
+		/* A symbol without a size covers one byte: the rest could be another function's. */
 		symtab_add(&dso->symtab, name, start, symbol.st_size ?: 1)->rank =
 			alias_rank(&symbol, name);
 	}
@@ -59,7 +57,7 @@ static int compare_entries(const void *left, const void *right)
 	return compare_u64(a->symbol.start, b->symbol.start) ?: compare_u64(a->rank, b->rank);
 }
 
-/* A file's symbols clash only as aliases; JIT code is also written over older code. */
+/* Two symbols of a file clash if they begin together. JIT symbols clash if they overlap. */
 static bool clashes(const struct dso *dso, const struct symbol *first, const struct symbol *next)
 {
 	return next->start - first->start < (dso->is_jit ? first->size : 1);
@@ -97,31 +95,21 @@ static void make_name(const struct dso *dso, struct symtab_entry *entry)
 {
 	char *name = dso->is_jit ? xstrdup(entry->raw_name) : demangle(entry->raw_name);
 
-	entry->owned_name = name;
-	if (entry->symbol.is_plt) {
-		entry->owned_name = xasprintf("%s@plt", name);
-		free(name);
-	}
-	entry->symbol.name = entry->owned_name;
+	if (entry->symbol.is_plt)
+		text_append(&name, "@plt");
+	entry->symbol.name = name;
 }
 
 const struct symtab_entry *symtab_find(struct dso *dso, u64 offset)
 {
 	struct symtab_entry *entry;
-	size_t low = 0, high;
+	size_t low;
 
 	if (!dso)
 		return NULL;
 	if (!dso->symtab_loaded)
 		load_symtab(dso);
-	for (high = dso->symtab.nr_entries; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (dso->symtab.entries[middle].symbol.start <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	low = count_up_to(dso->symtab.entries, dso->symtab.nr_entries, symbol.start, offset);
 	if (!low)
 		return NULL;
 	entry = &dso->symtab.entries[low - 1];
@@ -144,6 +132,6 @@ const struct symbol *dso_symbol(struct dso *dso, u64 offset)
 void symtab_free(struct symtab *symtab)
 {
 	for (size_t i = 0; i < symtab->nr_entries; i++)
-		free(symtab->entries[i].owned_name);
+		free((char *)symtab->entries[i].symbol.name);
 	free(symtab->entries);
 }

@@ -3,14 +3,13 @@
 #include <alloca.h>
 #include <string.h>
 #include <ucontext.h>
-#include <unistd.h>
 #include <sys/auxv.h>
 
 #include "host/bpf.h"
 #include "source/collect/bpf/copy.h"
+#include "tests/own_space.h"
 #include "tests/unit.h"
 #include "util/alloc.h"
-#include "util/file.h"
 
 #define NR_PATHS	200
 #define PATH_DEPTH	3
@@ -19,6 +18,7 @@
 
 static struct address_space space;
 static struct stack_event *taken;
+static enum recognition recognition;
 static u64 noise;
 
 static own_frame void take(void)
@@ -31,7 +31,7 @@ static own_frame void take(void)
 	getcontext(&context);
 	regs->ip = context.uc_mcontext.gregs[REG_RIP];
 	regs->sp = context.uc_mcontext.gregs[REG_RSP];
-	regs->bp = context.uc_mcontext.gregs[REG_RBP];
+	regs->fp = context.uc_mcontext.gregs[REG_RBP];
 	taken->copy_start = regs->sp;
 	/* Those bytes lie on the stack, above every frame. */
 	taken->copy_size = min_u64(getauxval(AT_RANDOM) - regs->sp,
@@ -77,36 +77,27 @@ static own_frame void follow(unsigned int path, int depth)
 	no_tail_call();
 }
 
-static void map_ourselves(void)
+static bool same_frames(const struct packed_stack *a, const struct packed_stack *b)
 {
-	char *maps = file_read(NULL, "/proc/self/maps");
-
-	ck_assert_ptr_nonnull(maps);
-	space_parse_maps(&space, getpid(), maps);
-	free(maps);
+	return a->nr_frames == b->nr_frames &&
+	       !memcmp(a->frames, b->frames, a->nr_frames * sizeof(*a->frames));
 }
 
-static bool same_frames(const struct owned_stack *a, const struct owned_stack *b)
-{
-	return a->raw.nr_user == b->raw.nr_user &&
-	       !memcmp(a->raw.user, b->raw.user, a->raw.nr_user * sizeof(u64));
-}
-
-START_TEST(pattern_holds_for_its_own_stack_alone)
+TEST(pattern_holds_for_its_own_stack_alone)
 {
 	static struct stack_event *events[NR_PATHS];
-	static struct owned_stack *stacks[NR_PATHS];
+	static struct packed_stack *stacks[NR_PATHS];
 	static unsigned int paths[NR_PATHS];
 	unsigned int seed = 1, lookalikes = 0, repeats = 0;
 	struct pattern pattern;
 
-	map_ourselves();
+	space = own_space();
 	for (int i = 0; i < NR_PATHS; i++) {
 		paths[i] = rand_r(&seed) % (1 << 2 * PATH_DEPTH);
 		follow(paths[i], PATH_DEPTH);
 		events[i] = taken;
-		stacks[i] = copy_resolve(taken, &space);
-		ck_assert_uint_eq(stacks[i]->raw.flags, 0);
+		stacks[i] = copy_resolve(taken, &space, &recognition);
+		ck_assert_uint_eq(stacks[i]->flags & STACK_FLAGS_FLAWED, 0);
 	}
 	for (int i = 0; i < NR_PATHS; i++) {
 		ck_assert(pattern_learn(&pattern, events[i], &space));
@@ -128,27 +119,27 @@ START_TEST(pattern_holds_for_its_own_stack_alone)
 	ck_assert_uint_gt(lookalikes, 100);
 }
 
-START_TEST(a_short_copy_gives_the_inner_frames_and_says_so)
+TEST(a_short_copy_gives_the_inner_frames_and_says_so)
 {
-	struct owned_stack *whole, *cut;
+	struct packed_stack *whole, *cut;
 	u32 size;
 
-	map_ourselves();
+	space = own_space();
 	follow(0x1b, PATH_DEPTH);
-	whole = copy_resolve(taken, &space);
+	whole = copy_resolve(taken, &space, &recognition);
 	size = taken->copy_size;
 	for (taken->copy_size = 0; taken->copy_size < size; taken->copy_size += sizeof(u64)) {
-		cut = copy_resolve(taken, &space);
-		ck_assert_uint_le(cut->raw.nr_user, whole->raw.nr_user);
-		ck_assert_mem_eq(cut->raw.user, whole->raw.user, cut->raw.nr_user * sizeof(u64));
-		ck_assert_uint_eq(cut->raw.flags,
+		cut = copy_resolve(taken, &space, &recognition);
+		ck_assert_uint_le(cut->nr_frames, whole->nr_frames);
+		ck_assert_mem_eq(cut->frames, whole->frames, cut->nr_frames * sizeof(*cut->frames));
+		ck_assert_uint_eq(cut->flags & STACK_FLAGS_FLAWED,
 				  same_frames(cut, whole) ? 0 : LBR_STACK_FLAG_TRUNCATED);
 		free(cut);
 	}
 	free(whole);
 }
 
-START_TEST(a_hole_is_never_read)
+TEST(a_hole_is_never_read)
 {
 	static struct stack_event event = {
 		.copy_start = 0x10ff0,
@@ -165,36 +156,19 @@ START_TEST(a_hole_is_never_read)
 	ck_assert(!copy_read(&event, 0x10fe8, &word, sizeof(word)));
 }
 
-START_TEST(unknown_mappings_give_the_ip_alone)
+TEST(unknown_mappings_give_the_ip_alone)
 {
-	struct owned_stack *stack;
+	struct packed_stack *stack;
 
 	follow(0, 1);
-	stack = copy_resolve(taken, NULL);
-	ck_assert_uint_eq(stack->raw.nr_user, 1);
-	ck_assert_uint_eq(stack->raw.flags, LBR_STACK_FLAG_TRUNCATED);
+	stack = copy_resolve(taken, NULL, &recognition);
+	ck_assert_uint_eq(stack->nr_frames, 1);
+	ck_assert_uint_eq(stack->flags & STACK_FLAGS_FLAWED, LBR_STACK_FLAG_TRUNCATED);
 	free(stack);
 }
 
-START_TEST(the_off_switch_is_an_obstacle)
+TEST(the_off_switch_is_an_obstacle)
 {
-	char *why;
-
 	setenv("LBRTOOL_NO_BPF", "1", true);
-	why = loader_obstacle();
-	ck_assert_pstr_eq(why, "LBRTOOL_NO_BPF forbids BPF: unset it");
-	free(why);
-}
-
-int main(void)
-{
-	const TTest *tests[] = {
-		pattern_holds_for_its_own_stack_alone,
-		a_short_copy_gives_the_inner_frames_and_says_so,
-		a_hole_is_never_read,
-		unknown_mappings_give_the_ip_alone,
-		the_off_switch_is_an_obstacle,
-	};
-
-	return run_tests("bpf_copy", tests, ARRAY_SIZE(tests));
+	ck_assert_pstr_eq(loader_obstacle(), "LBRTOOL_NO_BPF forbids BPF: unset it");
 }

@@ -108,13 +108,13 @@ static int make_core(enum lbr_stack_mode mode, u16 copies)
 	return fd;
 }
 
-START_TEST(branches_name_the_function_that_went_astray)
+TEST(branches_name_the_function_that_went_astray)
 {
 	assert_has(report(make_core(LBR_STACK_MODE_BRANCHES, 1), "text")->out,
 		   "Thread 10 died of SIGSEGV at address 0x0: copy_name+0x8 ");
 }
 
-START_TEST(calls_that_the_stack_does_not_confirm_are_kept_and_marked)
+TEST(calls_that_the_stack_does_not_confirm_are_kept_and_marked)
 {
 	int fd = make_core(LBR_STACK_MODE_CALL_STACK, 1);
 
@@ -125,14 +125,14 @@ START_TEST(calls_that_the_stack_does_not_confirm_are_kept_and_marked)
 	assert_has(report(fd, "html")->out, "\"unverified\":true");
 }
 
-START_TEST(folded_marks_a_stack_that_lacks_its_outer_calls)
+TEST(folded_marks_a_stack_that_lacks_its_outer_calls)
 {
 	record_flags = LBR_STACK_FLAG_TRUNCATED | LBR_STACK_FLAG_PARTIAL;
 	assert_has(report(make_core(LBR_STACK_MODE_CALL_STACK, 1), "folded")->out,
 		   "app;[truncated];[partial];_start;");
 }
 
-START_TEST(every_cut_gives_one_line)
+TEST(every_cut_gives_one_line)
 {
 	int fd = make_core(LBR_STACK_MODE_BRANCHES, 1);
 
@@ -142,20 +142,7 @@ START_TEST(every_cut_gives_one_line)
 	}
 }
 
-START_TEST(notes_that_are_listed_many_times_are_refused)
+TEST(notes_that_are_listed_many_times_are_refused)
 {
 	assert_refused(make_core(LBR_STACK_MODE_BRANCHES, 20), "notes overlap");
-}
-
-int main(void)
-{
-	const TTest *tests[] = {
-		branches_name_the_function_that_went_astray,
-		calls_that_the_stack_does_not_confirm_are_kept_and_marked,
-		folded_marks_a_stack_that_lacks_its_outer_calls,
-		every_cut_gives_one_line,
-		notes_that_are_listed_many_times_are_refused,
-	};
-
-	return run_tests("core_file", tests, ARRAY_SIZE(tests));
 }

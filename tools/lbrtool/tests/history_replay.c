@@ -6,9 +6,11 @@
 
 #include "analysis/hot.h"
 #include "analysis/tree.h"
-#include "source/file/branches/targets.h"
+#include "source/file/branches/threads.h"
 #include "tests/stepper.h"
-#include "view/history.h"
+#include "view/parts.h"
+
+#define SNAPSHOT_OF(of) (&(struct snapshot){ &(struct thread){ .record = (of) }, .nr_threads = 1 })
 
 static unsigned int seed = 1;
 static jmp_buf escape;
@@ -108,13 +110,13 @@ static void fill_record(struct record *record, const struct walk *walk, size_t f
 
 		if (!step->taken)
 			continue;
-		branch = record_add_branch(record);
+		branch = array_add(record->branches, record->nr_branches);
 		branch->from.address = step->from;
 		branch->to.address = step->to;
 		space_resolve(&walk->space, &branch->from);
 		space_resolve(&walk->space, &branch->to);
 	}
-	*record_add_frame(record) = record->branches ? record->branches->to : (struct frame){};
+	stack_add(&record->calls, record->branches ? record->branches->to : (struct frame){});
 }
 
 /* All but its own return. */
@@ -148,25 +150,20 @@ static void print_calls(FILE *out, const struct tree_node *parent, const struct 
 
 static void expect_tree(const struct record *record, const char *wanted)
 {
-	struct functions functions = {};
-	struct tree_node root;
-	struct replay replay;
+	struct call_tree tree;
 	size_t size, branches = 0;
 	char *text;
 	FILE *out = open_memstream(&text, &size);
 
-	replay_record(&replay, record, &functions);
-	tree_build(&root, &replay);
-	print_calls(out, &root, record->branches[record->nr_branches - 1].from.dso);
+	tree_build(&tree, record);
+	print_calls(out, &tree.root, record->branches[record->nr_branches - 1].from.dso);
 	fclose(out);
 	ck_assert_str_eq(text, wanted);
-	for (size_t i = 0; i < root.nr_children; i++)
-		branches += root.children[i].branches;
+	for (size_t i = 0; i < tree.root.nr_children; i++)
+		branches += tree.root.children[i].branches;
 	ck_assert_uint_eq(branches, record->nr_branches);
 	free(text);
-	tree_clear(&root);
-	replay_clear(&replay);
-	functions_clear(&functions);
+	tree_clear(&tree);
 }
 
 static char *folded(struct record *record)
@@ -175,12 +172,12 @@ static char *folded(struct record *record)
 	char *text;
 	FILE *out = open_memstream(&text, &size);
 
-	view_history_folded(out, &(struct history){ .records = record, .nr_records = 1 });
+	history_folded_view.print(&(struct report){ out, .snapshot = SNAPSHOT_OF(*record) });
 	fclose(out);
 	return text;
 }
 
-START_TEST(loops_are_folded)
+TEST(loops_are_folded)
 {
 	struct record record = {};
 
@@ -189,7 +186,7 @@ START_TEST(loops_are_folded)
 	record_clear(&record);
 }
 
-START_TEST(a_gap_forgets_the_callers)
+TEST(a_gap_forgets_the_callers)
 {
 	struct record record = {};
 
@@ -200,7 +197,7 @@ START_TEST(a_gap_forgets_the_callers)
 	record_clear(&record);
 }
 
-START_TEST(longjmp_closes_the_calls_that_it_leaves)
+TEST(longjmp_closes_the_calls_that_it_leaves)
 {
 	struct record record = {};
 
@@ -209,7 +206,7 @@ START_TEST(longjmp_closes_the_calls_that_it_leaves)
 	record_clear(&record);
 }
 
-START_TEST(a_signal_handler_nests_and_ends)
+TEST(a_signal_handler_nests_and_ends)
 {
 	struct record record = {};
 	char *text;
@@ -223,13 +220,13 @@ START_TEST(a_signal_handler_nests_and_ends)
 	record_clear(&record);
 }
 
-START_TEST(histograms_count_every_branch)
+TEST(histograms_count_every_branch)
 {
 	struct record record = {};
 	struct hot hot;
 
 	record_function(&record, loops);
-	hot_count(&hot, &(struct history){ .records = &record, .nr_records = 1 });
+	hot_count(&hot, SNAPSHOT_OF(record));
 	ck_assert_uint_eq(hot.total, record.nr_branches);
 	ck_assert_str_eq(hot.functions[0].function->name, "pair");
 	ck_assert_uint_eq(hot.functions[0].calls, 7);
@@ -255,7 +252,7 @@ static size_t true_open_calls(const struct walk *walk, size_t first, size_t end,
 	return depth;
 }
 
-START_TEST(any_window_gives_exactly_the_calls_opened_in_it)
+TEST(any_window_gives_exactly_the_calls_opened_in_it)
 {
 	struct walk walk;
 	u64 calls[32];
@@ -268,34 +265,34 @@ START_TEST(any_window_gives_exactly_the_calls_opened_in_it)
 
 		depth = true_open_calls(&walk, first, end, calls);
 		fill_record(&record, &walk, first, end);
-		history_open_calls(&record);
-		ck_assert_uint_eq(record.nr_frames, depth + 1);
+		replay_open_calls(&record, &record.calls);
+		ck_assert_uint_eq(record.calls.nr_frames, depth + 1);
 		for (size_t i = 1; i <= depth; i++)
-			ck_assert_uint_eq(record.frames[i].address, calls[depth - i]);
+			ck_assert_uint_eq(record.calls.frames[i].address, calls[depth - i]);
 		record_clear(&record);
 	}
 	walk_clear(&walk);
 }
 
-START_TEST(a_wild_return_is_blamed_and_not_taken_for_a_caller)
+TEST(a_wild_return_is_blamed_and_not_taken_for_a_caller)
 {
 	struct crash crash = { .signal = SIGSEGV, .has_address = true };
 	struct record record = {};
 
 	record_function(&record, loops);
 	record.branches[0].to = (struct frame){};
-	record.frames[0] = (struct frame){};
-	history_open_calls(&record);
+	record.calls.frames[0] = (struct frame){};
+	replay_open_calls(&record, &record.calls);
 	ck_assert_ptr_eq(crash_wild_branch(&crash, &record), record.branches);
-	ck_assert_uint_eq(record.nr_frames, 3);
-	ck_assert_str_eq(frame_symbol(&record.frames[1])->name, "leaf");
-	ck_assert_str_eq(frame_symbol(&record.frames[2])->name, "loops");
+	ck_assert_uint_eq(record.calls.nr_frames, 3);
+	ck_assert_str_eq(frame_symbol(&record.calls.frames[1])->name, "leaf");
+	ck_assert_str_eq(frame_symbol(&record.calls.frames[2])->name, "loops");
 	crash.address = 8;
 	ck_assert_ptr_null(crash_wild_branch(&crash, &record));
 	record_clear(&record);
 }
 
-START_TEST(deep_recursion_keeps_the_output_small)
+TEST(deep_recursion_keeps_the_output_small)
 {
 	struct record record = {};
 	size_t size;
@@ -312,7 +309,7 @@ START_TEST(deep_recursion_keeps_the_output_small)
 	record_clear(&record);
 }
 
-START_TEST(missing_targets_are_inferred)
+TEST(missing_targets_are_inferred)
 {
 	struct record whole = {}, bare = {};
 	struct walk walk;
@@ -330,18 +327,4 @@ START_TEST(missing_targets_are_inferred)
 	record_clear(&whole);
 	record_clear(&bare);
 	walk_clear(&walk);
-}
-
-int main(void)
-{
-	const TTest *tests[] = {
-		loops_are_folded, a_gap_forgets_the_callers,
-		longjmp_closes_the_calls_that_it_leaves,
-		a_signal_handler_nests_and_ends, histograms_count_every_branch,
-		any_window_gives_exactly_the_calls_opened_in_it,
-		a_wild_return_is_blamed_and_not_taken_for_a_caller,
-		deep_recursion_keeps_the_output_small, missing_targets_are_inferred,
-	};
-
-	return run_tests("history_replay", tests, ARRAY_SIZE(tests));
 }

@@ -153,7 +153,7 @@ static size_t put_bts(size_t at, size_t first, size_t end)
 	return at;
 }
 
-START_TEST(bts_survives_padding_and_a_record_split_between_pieces)
+TEST(bts_survives_padding_and_a_record_split_between_pieces)
 {
 	size_t size;
 
@@ -165,7 +165,7 @@ START_TEST(bts_survives_padding_and_a_record_split_between_pieces)
 	ck_assert_str_eq(messages, "");
 }
 
-START_TEST(a_full_bts_buffer_is_a_gap)
+TEST(a_full_bts_buffer_is_a_gap)
 {
 	size_t full;
 
@@ -263,7 +263,7 @@ static size_t split_after(size_t from)
 	return from;
 }
 
-START_TEST(pt_of_one_thread)
+TEST(pt_of_one_thread)
 {
 	begin_file(AUX_INTEL_PT, false, NULL);
 	begin_pt();
@@ -275,7 +275,7 @@ START_TEST(pt_of_one_thread)
 	ck_assert_str_eq(messages, "");
 }
 
-START_TEST(a_pt_overflow_is_a_gap)
+TEST(a_pt_overflow_is_a_gap)
 {
 	begin_file(AUX_INTEL_PT, false, NULL);
 	begin_pt();
@@ -293,7 +293,7 @@ static void put_switch_in(pid_t tid, s32 cpu, u64 tsc)
 	end_record(tid, cpu, 1000 + 2 * tsc - 1);
 }
 
-START_TEST(pt_follows_a_thread_across_cpus)
+TEST(pt_follows_a_thread_across_cpus)
 {
 	size_t first, second;
 	const char *at;
@@ -331,13 +331,13 @@ static void expect_pt_failure(const char *words)
 	ck_assert_str_eq(output, "");
 }
 
-START_TEST(pt_names_the_file_that_it_lacks)
+TEST(pt_names_the_file_that_it_lacks)
 {
 	begin_file(AUX_INTEL_PT, false, "/nowhere/app");
 	expect_pt_failure("for lack of: the recorded build of /nowhere/app");
 }
 
-START_TEST(an_address_that_meant_two_files_is_not_decoded)
+TEST(an_address_that_meant_two_files_is_not_decoded)
 {
 	begin_file(AUX_INTEL_PT, false, NULL);
 	put_mapping(space_find(&walk.space, walk.start), "/bin/sh");
@@ -350,7 +350,7 @@ static __noreturn TRACED void spin(void)
 		;
 }
 
-START_TEST(a_loop_without_packets_ends)
+TEST(a_loop_without_packets_ends)
 {
 	begin_file(AUX_INTEL_PT, false, NULL);
 	begin_pt();
@@ -362,7 +362,7 @@ START_TEST(a_loop_without_packets_ends)
 	ck_assert_uint_lt(strlen(output), 5000 * sizeof("0x555555555555/0x555555555555"));
 }
 
-START_TEST(bts_samples_without_targets_get_them_from_the_code)
+TEST(bts_samples_without_targets_get_them_from_the_code)
 {
 	const char *at;
 
@@ -384,7 +384,7 @@ START_TEST(bts_samples_without_targets_get_them_from_the_code)
 	expect_line(&at, 0, 1);
 }
 
-START_TEST(each_lbr_sample_is_a_stretch_of_its_own)
+TEST(each_lbr_sample_is_a_stretch_of_its_own)
 {
 	begin_event((struct perf_event_attr){
 		.sample_type = PERF_SAMPLE_BRANCH_STACK,
@@ -399,17 +399,4 @@ START_TEST(each_lbr_sample_is_a_stretch_of_its_own)
 	}
 	ck_assert_int_eq(finish(), 0);
 	assert_has(report(data_fd, "text")->out, "\n    (gap)\n    call ");
-}
-
-int main(void)
-{
-	const TTest *tests[] = {
-		bts_survives_padding_and_a_record_split_between_pieces, a_full_bts_buffer_is_a_gap,
-		pt_of_one_thread, a_pt_overflow_is_a_gap, pt_follows_a_thread_across_cpus,
-		pt_names_the_file_that_it_lacks, an_address_that_meant_two_files_is_not_decoded,
-		a_loop_without_packets_ends, bts_samples_without_targets_get_them_from_the_code,
-		each_lbr_sample_is_a_stretch_of_its_own,
-	};
-
-	return run_tests("history_trace", tests, ARRAY_SIZE(tests));
 }

@@ -50,7 +50,7 @@ static const struct wait *wait_in(pid_t pid, const char *syscall)
 		const struct wait *wait;
 
 		take_snapshot(&pid, 1);
-		wait = snapshot.nr_records ? snapshot.records[0].wait : NULL;
+		wait = snapshot.nr_threads ? snapshot.threads[0].wait : NULL;
 		if (wait && wait->syscall && !strcmp(wait->syscall, syscall))
 			return wait;
 		sleep_ns(10 * NSEC_PER_MSEC);
@@ -70,7 +70,7 @@ static void pause_below_4_gib(long unused __maybe_unused)
 	((void (*)(char *))page)(page + LOW_PAGE_SIZE / 2);
 }
 
-START_TEST(low_addresses_do_not_make_a_task_32bit)
+TEST(low_addresses_do_not_make_a_task_32bit)
 {
 	ck_assert_ptr_nonnull(wait_in(start(pause_below_4_gib, 0), "pause"));
 }
@@ -91,7 +91,15 @@ static void await_byte(long byte)
 	lock_byte(lock_file, F_OFD_SETLKW, byte);
 }
 
-START_TEST(a_lock_has_its_own_holder_or_none)
+static pid_t lock_holder(pid_t waiter)
+{
+	const struct wait *wait = wait_in(waiter, "fcntl");
+
+	ck_assert_int_eq(wait->resource.kind, RESOURCE_FILE_LOCK);
+	return wait->nr_holders ? wait->holders->id : 0;
+}
+
+TEST(a_lock_has_its_own_holder_or_none)
 {
 	pid_t holders[2], waiters[2];
 
@@ -101,11 +109,11 @@ START_TEST(a_lock_has_its_own_holder_or_none)
 		ck_assert_ptr_nonnull(wait_in(holders[byte], "pause"));
 	}
 	waiters[0] = start(await_byte, 0);
-	ck_assert_int_eq(wait_in(waiters[0], "fcntl")->owner, holders[0]);
+	ck_assert_int_eq(lock_holder(waiters[0]), holders[0]);
 
 	waiters[1] = start(await_byte, 1);
-	ck_assert_int_ne(wait_in(waiters[1], "fcntl")->owner, holders[0]);
-	ck_assert_int_ne(wait_in(waiters[0], "fcntl")->owner, holders[1]);
+	ck_assert_int_ne(lock_holder(waiters[1]), holders[0]);
+	ck_assert_int_ne(lock_holder(waiters[0]), holders[1]);
 }
 
 static void *pause_thread(void *unused)
@@ -119,23 +127,13 @@ static void add_thread(long unused __maybe_unused)
 	pthread_create(&(pthread_t){ 0 }, NULL, pause_thread, NULL);
 }
 
-START_TEST(a_thread_named_beside_its_process_appears_once)
+TEST(a_thread_named_beside_its_process_appears_once)
 {
 	pid_t pid = start(add_thread, 0), *ids;
 
 	ck_assert_ptr_nonnull(wait_in(pid, "pause"));
 	ck_assert_int_eq(file_list_ids(&ids, "/proc/%d/task", pid), 2);
 	take_snapshot(ids, 2);
-	ck_assert_uint_eq(snapshot.nr_records, 2);
+	ck_assert_uint_eq(snapshot.nr_threads, 2);
 	free(ids);
-}
-
-int main(void)
-{
-	const TTest *tests[] = {
-		low_addresses_do_not_make_a_task_32bit, a_lock_has_its_own_holder_or_none,
-		a_thread_named_beside_its_process_appears_once,
-	};
-
-	return run_tests("live", tests, ARRAY_SIZE(tests));
 }

@@ -2,7 +2,7 @@
 /* The perf.data reader on files that are odd, cut, damaged or too large. */
 #include <zstd.h>
 
-#include "perfdata/order.h"
+#include "perfdata/internal.h"
 #include "perfdata/perfdata.h"
 #include "tests/report_fixture.h"
 #include "tests/switch_file.h"
@@ -53,7 +53,7 @@ static void patch(int fd, u64 offset, u64 value, size_t size)
 	ck_assert_int_eq(pwrite(fd, &value, size, offset), size);
 }
 
-START_TEST(every_cut_gives_a_part_or_one_line)
+TEST(every_cut_gives_a_part_or_one_line)
 {
 	for (int pipe_mode = 0; pipe_mode < 2; pipe_mode++) {
 		int fd = new_file(), nr_partial = 0;
@@ -74,9 +74,9 @@ START_TEST(every_cut_gives_a_part_or_one_line)
 		}
 		ck_assert_int_gt(nr_partial, 500);
 	}
-} END_TEST
+}
 
-START_TEST(the_file_of_a_killed_perf_is_read_to_its_end)
+TEST(the_file_of_a_killed_perf_is_read_to_its_end)
 {
 	struct perfdata_file_header header;
 	int fd = new_file();
@@ -87,9 +87,9 @@ START_TEST(the_file_of_a_killed_perf_is_read_to_its_end)
 	patch(fd, offsetof(struct perfdata_file_header, data.size), 0, sizeof(u64));
 	ck_assert_str_eq(report(fd, "folded")->out, WHOLE_ANSWER);
 	assert_has(report(fd, "folded")->err, "is truncated");
-} END_TEST
+}
 
-START_TEST(unknown_records_are_skipped_by_size)
+TEST(unknown_records_are_skipped_by_size)
 {
 	int fd = new_file();
 	struct switch_file file = begin(fd, false);
@@ -102,25 +102,28 @@ START_TEST(unknown_records_are_skipped_by_size)
 	put_blocks(&file);
 	writer_close(file.writer);
 	ck_assert_str_eq(report(fd, "folded")->out, WHOLE_ANSWER);
-} END_TEST
+}
 
-START_TEST(attributes_of_any_size_are_read)
+TEST(attributes_of_any_size_are_read)
 {
 	for (u32 size = PERF_ATTR_SIZE_VER0; size <= 512; size += 448) {
 		u64 record[80] = { PERFDATA_RECORD_ATTR | (16ULL + size) << 48,
 				   PERF_TYPE_RAW | (u64)size << 32, 0x1234 };
 		int fd = new_file();
 		struct perfdata *data;
+		struct stream stream;
 
 		memset(record + 1 + PERF_ATTR_SIZE_VER0 / 8, 0xff, 8);
-		ck_assert_int_eq(pwrite(fd, record, 16 + size, 0), 16 + size);
-		data = perfdata_open(fd, "test", PERFDATA_MAGIC "\20\0\0\0\0\0\0", 16);
+		ck_assert_int_eq(pwrite(fd, PERFDATA_MAGIC "\20\0\0\0\0\0\0", 16, 0), 16);
+		ck_assert_int_eq(pwrite(fd, record, 16 + size, 16), 16 + size);
+		stream_init(&stream, fd);
+		data = perfdata_open(&stream, "test");
 		ck_assert_uint_eq(perfdata_event(data, 0)->attr.config, 0x1234);
 		/* After the shortest attribute comes its id, not config2. */
 		ck_assert_uint_eq(perfdata_event(data, 0)->attr.config2, size == 512 ? ~0ULL : 0);
 		perfdata_close(data);
 	}
-} END_TEST
+}
 
 /* Appends @bytes, compressed, in pieces whose ends fall anywhere. */
 static void put_compressed(struct switch_file *file, const void *bytes, size_t size, size_t piece)
@@ -137,7 +140,7 @@ static void put_compressed(struct switch_file *file, const void *bytes, size_t s
 	writer_close(file->writer);
 }
 
-START_TEST(compressed_records_span_pieces)
+TEST(compressed_records_span_pieces)
 {
 	int plain = new_file(), fd = new_file();
 	struct switch_file file = switch_file_new(fd, false, false);
@@ -154,9 +157,9 @@ START_TEST(compressed_records_span_pieces)
 
 	patch(fd, header_of(fd).data.offset + 104, 0, sizeof(u32));
 	assert_refused(fd, "cannot decompress");
-} END_TEST
+}
 
-START_TEST(a_compression_bomb_is_refused)
+TEST(a_compression_bomb_is_refused)
 {
 	/* Each byte is 0x70: records of an unknown type, of 0x7070 bytes each. */
 	size_t size = 2 * PERFDATA_INFLATE_ALLOWANCE;
@@ -167,9 +170,9 @@ START_TEST(a_compression_bomb_is_refused)
 	put_compressed(&file, bytes, size, 60000);
 	free(bytes);
 	assert_refused(fd, "grow past the limit");
-} END_TEST
+}
 
-START_TEST(impossible_sizes_are_refused)
+TEST(impossible_sizes_are_refused)
 {
 	static const struct {
 		size_t offset;
@@ -193,9 +196,9 @@ START_TEST(impossible_sizes_are_refused)
 		patch(fd, cases[i].offset, cases[i].value, sizeof(u64));
 		assert_refused(fd, cases[i].cause);
 	}
-} END_TEST
+}
 
-START_TEST(damaged_records_are_refused)
+TEST(damaged_records_are_refused)
 {
 	static const struct {
 		u64 words[10];
@@ -219,7 +222,7 @@ START_TEST(damaged_records_are_refused)
 		writer_close(file.writer);
 		assert_refused(fd, cases[i].cause);
 	}
-} END_TEST
+}
 
 /* Gives "OFFSET SIZE" of the field pid, in a format that has @line among others. */
 static void expect_pid_field(const char *line, const char *wanted)
@@ -239,7 +242,7 @@ static void expect_pid_field(const char *line, const char *wanted)
 	free(text);
 }
 
-START_TEST(a_field_is_found_only_by_its_whole_name_and_line)
+TEST(a_field_is_found_only_by_its_whole_name_and_line)
 {
 	const char *line = FIELD("pid_t pid", 24, 4);
 
@@ -249,7 +252,7 @@ START_TEST(a_field_is_found_only_by_its_whole_name_and_line)
 	expect_pid_field(FIELD("__rel \"'(", 8, 4) FIELD("int pid", 12, 4), "12 4");
 	for (size_t size = 0; !strstr(strndupa(line, size), "size:"); size++)
 		expect_pid_field(strndupa(line, size), "0 0");
-} END_TEST
+}
 
 struct timed_record {
 	struct perf_event_header header;
@@ -269,7 +272,7 @@ static int check_order(void *context __maybe_unused, const struct perf_event_hea
 	return 0;
 }
 
-START_TEST(sorting_holds_two_rounds_or_its_limit)
+TEST(sorting_holds_two_rounds_or_its_limit)
 {
 	for (int rounds = 0; rounds < 2; rounds++) {
 		struct order order = { check_order, .max_bytes = rounds ? SIZE_MAX : 1 << 20 };
@@ -292,22 +295,4 @@ START_TEST(sorting_holds_two_rounds_or_its_limit)
 		ck_assert_uint_le(most, 1 << 20);
 		order_free(&order);
 	}
-} END_TEST
-
-int main(void)
-{
-	const TTest *tests[] = {
-		every_cut_gives_a_part_or_one_line,
-		the_file_of_a_killed_perf_is_read_to_its_end,
-		unknown_records_are_skipped_by_size,
-		attributes_of_any_size_are_read,
-		compressed_records_span_pieces,
-		a_compression_bomb_is_refused,
-		impossible_sizes_are_refused,
-		damaged_records_are_refused,
-		a_field_is_found_only_by_its_whole_name_and_line,
-		sorting_holds_two_rounds_or_its_limit,
-	};
-
-	return run_tests("perfdata_reader", tests, ARRAY_SIZE(tests));
 }

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "cmd/report.h"
+#include "cmd/commands.h"
 #include "tests/unit.h"
 #include "util/file.h"
 
@@ -57,7 +57,7 @@ static inline void keep_as_seed(int fd)
 static inline const struct outcome *report_diff(int baseline_fd, int fd, const char *format)
 {
 	static struct outcome outcome;
-	struct report_options options = { .format = format, .wait_kinds = ALL_WAIT_KINDS };
+	struct report_options options = { format, .wait_kinds = ALL_WAIT_KINDS, .no_lines = true };
 	int errors = new_file(), saved = dup(STDERR_FILENO);
 	char path[32], baseline[32];
 	size_t size;

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "analysis/timeline.h"
+#include "perfdata/callchain.h"
 #include "perfdata/recording.h"
 #include "tests/report_fixture.h"
 #include "tests/switch_file.h"
@@ -19,19 +20,18 @@ NAMED_FUNCTION(wait_here)
 static struct perfdata_writer *writer;
 static u64 now;
 static int fd;
+/* Of the blocks that add() writes. */
+static u32 stack_flags;
+static const u64 *kernel_frame;
 
 static void begin(void)
 {
-	struct address_space space = own_space();
-
 	fd = new_file();
 	now = MS;
 	writer = writer_new(fd, false);
 	recording_add_event(writer);
-	for (size_t i = 0; i < space.nr_mappings; i++)
-		recording_put_mapping(writer, PID, &space.mappings[i], 0);
+	record_own_mappings(writer, PID);
 	recording_put_loss(writer, 0, now);
-	space_clear(&space);
 }
 
 static const char *finish(const char *format)
@@ -45,20 +45,9 @@ static const char *finish(const char *format)
 	return outcome->out;
 }
 
-/* @callees, if given, says where each call went; else to the function before it. */
-static void add(struct block block, const u64 *functions, const u64 *callees)
+static void add_stack(struct block block, const struct packed_stack *stack)
 {
-	u64 user[16], targets[16] = {};
-
-	for (size_t i = 0; functions[i]; i++) {
-		user[i] = functions[i] + INSIDE;
-		if (i)
-			targets[i] = (callees ?: functions)[i - 1];
-		block.stack.nr_user++;
-	}
-	block.stack.user = user;
-	block.stack.targets = block.flags & BLOCK_BASE_STACK ? NULL : targets;
-	block.stack.source = ORIGIN_LBR;
+	block.stack = stack;
 	block.pid = PID;
 	block.tid = block.tid ?: PID;
 	block.state = block.state ?: 'S';
@@ -67,6 +56,25 @@ static void add(struct block block, const u64 *functions, const u64 *callees)
 	block.end_ns = now;
 	snprintf(block.comm, sizeof(block.comm), "app");
 	recording_put_block(writer, &block);
+}
+
+/* @callees, if given, says where each call went; else to the function before it. */
+static void add(struct block block, const u64 *functions, const u64 *callees)
+{
+	u64 user[16], targets[16] = {};
+	struct callchain chain = { kernel_frame, user, .nr_kernel = !!kernel_frame };
+	struct packed_stack *stack = NULL;
+
+	for (size_t i = 0; functions[i]; i++) {
+		user[chain.nr_user++] = functions[i] + INSIDE;
+		if (i)
+			targets[i] = (callees ?: functions)[i - 1];
+	}
+	callchain_pack(&stack, chain, block.flags & BLOCK_BASE_STACK ? NULL : targets, ORIGIN_LBR,
+		       0);
+	stack->flags = stack_flags;
+	add_stack(block, stack);
+	free(stack);
 }
 
 #define WAITING STACK(AT(wait_here), AT(serve), AT(_start))
@@ -82,7 +90,7 @@ static int by_value(const void *a, const void *b)
 	return compare_u64(*(const u64 *)a, *(const u64 *)b);
 }
 
-START_TEST(percentiles_are_within_a_thirty_second)
+TEST(percentiles_are_within_a_thirty_second)
 {
 	static u64 lengths[5000];
 	unsigned short seed[3] = { 1, 2, 3 };
@@ -101,9 +109,9 @@ START_TEST(percentiles_are_within_a_thirty_second)
 				1 / 32.0);
 	ck_assert_uint_eq(number_after(json, "\"max_ns\":"), lengths[4999]);
 	ck_assert_uint_eq(number_after(json, "\"count\":"), ARRAY_SIZE(lengths));
-} END_TEST
+}
 
-START_TEST(a_sum_keeps_its_count_and_its_longest_block)
+TEST(a_sum_keeps_its_count_and_its_longest_block)
 {
 	const char *json;
 
@@ -113,18 +121,18 @@ START_TEST(a_sum_keeps_its_count_and_its_longest_block)
 	assert_has(json,
 		   "\"count\":10,\"median_ns\":1000000,\"p99_ns\":10000000,\"max_ns\":10000000");
 	assert_has(json, "\"flags\":[\"summed\"]");
-} END_TEST
+}
 
-START_TEST(a_tail_call_is_shown)
+TEST(a_tail_call_is_shown)
 {
 	begin();
 	add((struct block){ .length_ns = MS }, WAITING, STACK(AT(handle), AT(serve)));
 	ck_assert_str_eq(finish("folded"), "app;_start;serve;handle;wait_here 1000\n");
 	assert_has(report(fd, "text")->out, "(tail call)");
 	assert_has(report(fd, "json")->out, "\"tail_call\":true");
-} END_TEST
+}
 
-START_TEST(a_path_has_its_own_call_sites)
+TEST(a_path_has_its_own_call_sites)
 {
 	char address[48];
 
@@ -134,9 +142,9 @@ START_TEST(a_path_has_its_own_call_sites)
 	    STACK(AT(handle), AT(serve)));
 	snprintf(address, sizeof(address), "\"serve\",\"address\":\"0x%lx", AT(serve) + 1 + INSIDE);
 	assert_has(strstr(finish("json"), "\"handle\""), address);
-} END_TEST
+}
 
-START_TEST(a_sleep_has_its_own_address_after_a_preemption_in_the_same_function)
+TEST(a_sleep_has_its_own_address_after_a_preemption_in_the_same_function)
 {
 	char address[64];
 
@@ -146,9 +154,9 @@ START_TEST(a_sleep_has_its_own_address_after_a_preemption_in_the_same_function)
 	snprintf(address, sizeof(address), "\"wait_here\",\"address\":\"0x%lx",
 		 AT(wait_here) + INSIDE);
 	assert_has(finish("json"), address);
-} END_TEST
+}
 
-START_TEST(frames_left_by_longjmp_make_a_stack_unverified)
+TEST(frames_left_by_longjmp_make_a_stack_unverified)
 {
 	/* serve called handle, which called jump_out; back in serve, it called wait_here. */
 	begin();
@@ -159,21 +167,23 @@ START_TEST(frames_left_by_longjmp_make_a_stack_unverified)
 	add((struct block){ .length_ns = 2 * MS },
 	    STACK(AT(wait_here), AT(serve), AT(handle), AT(serve), AT(_start)), NULL);
 	/* The first again, with the outer serve lost. */
-	add((struct block){ .length_ns = MS / 2, .stack.flags = LBR_STACK_FLAG_TRUNCATED },
+	stack_flags = LBR_STACK_FLAG_TRUNCATED;
+	add((struct block){ .length_ns = MS / 2 },
 	    STACK(AT(wait_here), AT(serve), AT(handle)), STACK(AT(wait_here), AT(qsort)));
 	ck_assert_str_eq(finish("folded"),
 			 "app;_start;serve;handle;serve;wait_here 2000\n"
 			 "app;[unverified];_start;serve;handle;serve;wait_here 1000\n"
 			 "app;[truncated];[unverified];handle;serve;wait_here 500\n");
-} END_TEST
+}
 
-START_TEST(a_partial_stack_is_completed_only_where_that_is_certain)
+TEST(a_partial_stack_is_completed_only_where_that_is_certain)
 {
-	struct block partial = { .stack.flags = LBR_STACK_FLAG_PARTIAL };
+	struct block partial = { };
 
 	begin();
 	add((struct block){ .flags = BLOCK_BASE_STACK },
 	    STACK(AT(handle), AT(handle), AT(serve), AT(_start)), NULL);
+	stack_flags = LBR_STACK_FLAG_PARTIAL;
 	partial.length_ns = 4 * MS;
 	add(partial, STACK(AT(wait_here), AT(serve)), NULL);
 	/* In the base twice. */
@@ -186,35 +196,61 @@ START_TEST(a_partial_stack_is_completed_only_where_that_is_certain)
 	/* Its outermost frame need not be the one that was running at the start. */
 	partial.length_ns = MS;
 	partial.tid = PID;
-	partial.stack.flags |= LBR_STACK_FLAG_TRUNCATED;
+	stack_flags |= LBR_STACK_FLAG_TRUNCATED;
 	add(partial, STACK(AT(wait_here), AT(serve)), NULL);
 	ck_assert_str_eq(finish("folded"),
 			 "app;_start;serve;wait_here 4000\n"
 			 "app;[partial];handle;wait_here 3000\n"
 			 "app;[partial];serve;wait_here 2000\n"
 			 "app;[truncated];[partial];serve;wait_here 1000\n");
-} END_TEST
+}
 
-START_TEST(wakers_and_kernel_names_are_stored)
+TEST(wakers_and_kernel_names_are_stored)
 {
 	const u64 kernel[] = { 0xffffffff81000010 }, user[] = { AT(handle) + INSIDE };
-	struct waker waker = { PID, PID + 1, .stack = { .user = user, .nr_user = 1 } };
-	struct block block = {
-		.length_ns = 5 * MS, .runqueue_ns = MS, .waker = &waker,
-		.stack = { .kernel = kernel, .nr_kernel = 1 },
-	};
+	struct waker waker = { .pid = PID, .tid = PID + 1 };
+	struct packed_stack *waking = NULL;
 	const char *text;
 
 	begin();
-	recording_put_comm(writer, PID, PID + 1, "helper", 0);
+	callchain_pack(&waking, (struct callchain){ .user = user, .nr_user = 1 }, NULL, ORIGIN_LBR,
+		       0);
+	waker.stack = waking;
+	kernel_frame = kernel;
+	recording_put_task(writer,
+			   &(struct task_event){ TASK_RENAME, PID, PID + 1, .comm = "helper" });
 	recording_put_kernel_symbol(writer, 0xffffffff81000000, 0x20, "pipe_read");
-	add(block, WAITING, NULL);
+	add((struct block){ .length_ns = 5 * MS, .runqueue_ns = MS, .waker = &waker }, WAITING,
+	    NULL);
+	free(waking);
 	text = finish("text");
 	assert_has(text, "; 1.00 ms in the run queue\n    thread 10, waiting in pipe_read\n");
 	assert_has(text, "woken 1 time (100% of the wait) by helper\n          handle ");
-} END_TEST
+}
 
-START_TEST(a_diff_ranks_by_change)
+TEST(frames_beyond_a_gap_are_kept)
+{
+	struct frame frames[] = {
+		{ AT(wait_here) + INSIDE, .kind = FRAME_IP },
+		/* A return address here would be looked up in the function before. */
+		{ AT(handle), .kind = FRAME_SIGNAL },
+		{ AT(serve) + INSIDE, .kind = FRAME_CALL, .gap_follows = true },
+		{ AT(_start) + INSIDE, .kind = FRAME_RETURN },
+	};
+	struct packed_stack *stack = stack_pack(&(struct stack){
+		frames, ARRAY_SIZE(frames), LBR_STACK_FLAG_GAP, ORIGIN_LBR,
+	});
+	struct waker waker = { PID, .stack = stack };
+
+	begin();
+	add_stack((struct block){ .length_ns = MS, .waker = &waker }, stack);
+	ck_assert_str_eq(finish("folded"), "app;_start;[gap];serve;handle;wait_here 1000\n");
+	assert_has(strstr(report(fd, "text")->out, "woken"), "... frames may be missing here\n");
+	assert_has(report(fd, "json")->out, "\"gap_follows\":true},{\"function\":\"_start\"");
+	free(stack);
+}
+
+TEST(a_diff_ranks_by_change)
 {
 	int old;
 
@@ -236,9 +272,9 @@ START_TEST(a_diff_ranks_by_change)
 		   "{\"change_ns\":-5000000,\"old_ns\":5000000,");
 	assert_has(report_diff(fd, fd, "text")->out, "no path has changed");
 	assert_has(report_diff(old, fd, "html")->err, "--diff compares");
-} END_TEST
+}
 
-START_TEST(a_later_version_is_refused)
+TEST(a_later_version_is_refused)
 {
 	struct perf_event_attr attr = recording_attr();
 
@@ -248,9 +284,9 @@ START_TEST(a_later_version_is_refused)
 	writer_add_event(writer, &attr, 1, "blocked-ns");
 	ck_assert_int_eq(writer_close(writer), 0);
 	assert_refused(fd, "recording of version 2");
-} END_TEST
+}
 
-START_TEST(a_write_that_fails_leaves_a_file_that_opens)
+TEST(a_write_that_fails_leaves_a_file_that_opens)
 {
 	struct rlimit limit, small;
 
@@ -267,9 +303,9 @@ START_TEST(a_write_that_fails_leaves_a_file_that_opens)
 	ck_assert_int_gt(lseek(fd, 0, SEEK_END), small.rlim_cur - 256);
 	assert_has(report(fd, "json")->err, "was cut off");
 	ck_assert_uint_gt(number_after(report(fd, "json")->out, "\"count\":"), 4000);
-} END_TEST
+}
 
-START_TEST(the_timeline_stays_small_and_loses_no_time)
+TEST(the_timeline_stays_small_and_loses_no_time)
 {
 	struct block block = { .count = 1, .length_ns = 1000 };
 	struct timeline timeline = {};
@@ -285,27 +321,7 @@ START_TEST(the_timeline_stays_small_and_loses_no_time)
 	ck_assert_uint_le(timeline.spans.count, TIMELINE_SPANS);
 	ck_assert_uint_gt(timeline.spans.count, TIMELINE_SPANS / 4);
 	for (size_t at = 0; (entry = hashmap_next(&timeline.spans, &at));)
-		time += ((struct span *)entry->value)->time_ns;
+		time += ((struct timeline_span *)entry->value)->time_ns;
 	ck_assert_uint_eq(time, 10000ULL * TIMELINE_SPANS);
 	timeline_free(&timeline);
-} END_TEST
-
-int main(void)
-{
-	const TTest *tests[] = {
-		a_sleep_has_its_own_address_after_a_preemption_in_the_same_function,
-		percentiles_are_within_a_thirty_second,
-		a_sum_keeps_its_count_and_its_longest_block,
-		a_tail_call_is_shown,
-		a_path_has_its_own_call_sites,
-		frames_left_by_longjmp_make_a_stack_unverified,
-		a_partial_stack_is_completed_only_where_that_is_certain,
-		wakers_and_kernel_names_are_stored,
-		a_diff_ranks_by_change,
-		a_later_version_is_refused,
-		a_write_that_fails_leaves_a_file_that_opens,
-		the_timeline_stays_small_and_loses_no_time,
-	};
-
-	return run_tests("report_recording", tests, ARRAY_SIZE(tests));
 }

@@ -2,7 +2,7 @@
 /* From perf's sched_switch samples to blocked time. */
 #include <limits.h>
 
-#include "perfdata/tasks.h"
+#include "perfdata/internal.h"
 #include "tests/report_fixture.h"
 #include "tests/switch_file.h"
 
@@ -44,7 +44,7 @@ static void leave(pid_t tid, u64 ms, u64 state, const u64 *stack, pid_t next)
 	    .other = next);
 }
 
-START_TEST(switch_records_end_blocks_in_both_modes)
+TEST(switch_records_end_blocks_in_both_modes)
 {
 	for (int pipe_mode = 0; pipe_mode < 2; pipe_mode++) {
 		const struct outcome *outcome;
@@ -58,9 +58,9 @@ START_TEST(switch_records_end_blocks_in_both_modes)
 		ck_assert_str_eq(outcome->out, READ_LINE " 300000\n" LOCK_LINE " 100000\n");
 		ck_assert_str_eq(outcome->err, "");
 	}
-} END_TEST
+}
 
-START_TEST(the_next_pid_ends_a_block_and_the_last_one_runs_to_the_end)
+TEST(the_next_pid_ends_a_block_and_the_last_one_runs_to_the_end)
 {
 	begin(false, false);
 	leave(10, 100, STATE_SLEEPING, READING, 20);
@@ -68,18 +68,18 @@ START_TEST(the_next_pid_ends_a_block_and_the_last_one_runs_to_the_end)
 	put_task(&file, PERF_RECORD_EXIT, 10, 1, 200 * MS);
 	ck_assert_str_eq(finish("folded")->out, LOCK_LINE " 70000\n" READ_LINE " 30000\n");
 	assert_has(report(fd, "json")->out, "\"flags\":[\"blocked-at-end\"]");
-} END_TEST
+}
 
-START_TEST(a_block_with_no_recorded_end_is_marked_as_a_guess)
+TEST(a_block_with_no_recorded_end_is_marked_as_a_guess)
 {
 	begin(false, false);
 	leave(10, 100, STATE_SLEEPING, READING, 0);
 	put_task(&file, PERF_RECORD_EXIT, 10, 1, 500 * MS);
 	ck_assert_str_eq(finish("folded")->out, "app;[estimated];_start;serve;read_disk 400000\n");
 	assert_has(report(fd, "text")->err, "record with --switch-events");
-} END_TEST
+}
 
-START_TEST(a_block_across_lost_records_is_marked_as_a_guess)
+TEST(a_block_across_lost_records_is_marked_as_a_guess)
 {
 	begin(false, false);
 	leave(10, 100, STATE_SLEEPING, READING, 0);
@@ -91,9 +91,9 @@ START_TEST(a_block_across_lost_records_is_marked_as_a_guess)
 			 "app;[estimated];_start;serve;read_disk 100000\n" READ_LINE " 10000\n");
 	assert_has(report(fd, "json")->out, "\"lost\":7");
 	assert_has(report(fd, "json")->err, "7 records were lost");
-} END_TEST
+}
 
-START_TEST(injected_samples_bear_their_own_length)
+TEST(injected_samples_bear_their_own_length)
 {
 	begin(false, false);
 	put_switch_in(&file, 10, 400 * MS);
@@ -101,9 +101,9 @@ START_TEST(injected_samples_bear_their_own_length)
 	    .functions = READING);
 	put_switch_in(&file, 10, 900 * MS);
 	ck_assert_str_eq(finish("folded")->out, READ_LINE " 300000\n");
-} END_TEST
+}
 
-START_TEST(three_kinds_of_time_and_two_kinds_of_waker)
+TEST(three_kinds_of_time_and_two_kinds_of_waker)
 {
 	const char *out;
 
@@ -127,9 +127,9 @@ START_TEST(three_kinds_of_time_and_two_kinds_of_waker)
 	/* The task that an interrupt cuts into has no part in the wake-up. */
 	assert_has(out, "by an interrupt\n          0xffffffff81000100 ");
 	ck_assert_ptr_null(strstr(strstr(out, "an interrupt"), "take_lock"));
-} END_TEST
+}
 
-START_TEST(counters_are_those_of_the_stretch_before_the_block)
+TEST(counters_are_those_of_the_stretch_before_the_block)
 {
 	begin(false, true);
 	PUT(ID_SWITCH, .tid = 10, .time = MS, .state = STATE_SLEEPING, .functions = READING,
@@ -140,9 +140,9 @@ START_TEST(counters_are_those_of_the_stretch_before_the_block)
 	assert_has(finish("json")->out, "\"cycles\":1000,\"instructions\":500,\"tids\":[10]");
 	assert_has(report(fd, "json")->out, "\"cycles\":70,\"instructions\":30,\"tids\":[20]");
 	assert_has(report(fd, "text")->out, "70 cycles, 30 instructions");
-} END_TEST
+}
 
-START_TEST(rings_are_merged_in_time_order_across_rounds)
+TEST(rings_are_merged_in_time_order_across_rounds)
 {
 	begin(false, false);
 	put_switch_in(&file, 10, 400 * MS);
@@ -150,9 +150,9 @@ START_TEST(rings_are_merged_in_time_order_across_rounds)
 	leave(10, 100, STATE_SLEEPING, READING, 0);
 	writer_end_round(file.writer);
 	ck_assert_str_eq(finish("folded")->out, READ_LINE " 300000\n");
-} END_TEST
+}
 
-START_TEST(fork_inherits_mappings_and_exec_drops_them)
+TEST(fork_inherits_mappings_and_exec_drops_them)
 {
 	const char *out;
 
@@ -165,18 +165,18 @@ START_TEST(fork_inherits_mappings_and_exec_drops_them)
 	put_switch_in(&file, 30, 15 * MS);
 	out = finish("folded")->out;
 	assert_has(out, READ_LINE " 10000\napp;[unverified];0x");
-} END_TEST
+}
 
-START_TEST(a_block_with_no_recorded_end_keeps_its_names_across_exec)
+TEST(a_block_with_no_recorded_end_keeps_its_names_across_exec)
 {
 	begin(false, false);
 	leave(10, 100, STATE_SLEEPING, READING, 0);
 	put_comm(&file, 10, 200 * MS, "other", true);
 	put_task(&file, PERF_RECORD_EXIT, 10, 1, 500 * MS);
 	ck_assert_str_eq(finish("folded")->out, "app;[estimated];_start;serve;read_disk 100000\n");
-} END_TEST
+}
 
-START_TEST(a_reused_tid_starts_afresh)
+TEST(a_reused_tid_starts_afresh)
 {
 	begin(false, false);
 	leave(10, 100, STATE_ZOMBIE, READING, 0);
@@ -185,7 +185,7 @@ START_TEST(a_reused_tid_starts_afresh)
 	leave(10, 600, STATE_SLEEPING, LOCKING, 0);
 	put_switch_in(&file, 10, 610 * MS);
 	ck_assert_str_eq(finish("folded")->out, LOCK_LINE " 10000\n");
-} END_TEST
+}
 
 static pid_t pid_for_own_file(pid_t recorded)
 {
@@ -193,16 +193,16 @@ static pid_t pid_for_own_file(pid_t recorded)
 	struct dso_id id = { .path = realpath("/proc/self/exe", NULL) };
 	struct tasks tasks = { };
 
-	tasks_map(&tasks, &map, &id);
+	tasks_identify(&tasks, &map, &id);
 	free((char *)id.path);
 	return id.pid;
 }
 
-START_TEST(a_stranger_with_the_recorded_pid_is_not_asked_for_files)
+TEST(a_stranger_with_the_recorded_pid_is_not_asked_for_files)
 {
 	ck_assert_int_eq(pid_for_own_file(getpid()), getpid());
 	ck_assert_int_eq(pid_for_own_file(1), 0);
-} END_TEST
+}
 
 static pid_t pid_for_vdso(u64 address, bool of_running_kernel)
 {
@@ -210,19 +210,19 @@ static pid_t pid_for_vdso(u64 address, bool of_running_kernel)
 	struct tasks tasks = { .of_running_kernel = of_running_kernel };
 	struct dso_id id = { .path = "[vdso]" };
 
-	tasks_map(&tasks, &map, &id);
+	tasks_identify(&tasks, &map, &id);
 	tasks_free(&tasks);
 	return id.pid;
 }
 
-START_TEST(a_vdso_comes_from_no_stranger_and_no_other_kernel)
+TEST(a_vdso_comes_from_no_stranger_and_no_other_kernel)
 {
 	ck_assert_int_eq(pid_for_vdso(BIT(40), true), 1);
 	ck_assert_int_eq(pid_for_vdso(BIT(40), false), 0);
 	ck_assert_int_eq(pid_for_vdso(BIT(30), true), 0);
-} END_TEST
+}
 
-START_TEST(a_stack_that_stops_short_says_so_in_each_view)
+TEST(a_stack_that_stops_short_says_so_in_each_view)
 {
 	static const char * const marks[][2] = {
 		{ "text", "app [truncated]" }, { "json", "[\"truncated\"]" },
@@ -235,9 +235,9 @@ START_TEST(a_stack_that_stops_short_says_so_in_each_view)
 	ck_assert_str_eq(finish("folded")->out, "app;[truncated];serve;read_disk 100000\n");
 	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
 		assert_has(report(fd, marks[i][0])->out, marks[i][1]);
-} END_TEST
+}
 
-START_TEST(the_event_before_a_switch_says_that_its_stack_has_a_gap)
+TEST(the_event_before_a_switch_says_that_its_stack_has_a_gap)
 {
 	const struct perf_event_attr attr = {
 		.type = PERF_TYPE_TRACEPOINT, .config = ID_STACK_FLAGS, .sample_id_all = 1,
@@ -264,9 +264,9 @@ START_TEST(the_event_before_a_switch_says_that_its_stack_has_a_gap)
 	put_switch_in(&file, 10, 310 * MS);
 	ck_assert_str_eq(finish("folded")->out,
 			 "app;[truncated];_start;serve;read_disk 100000\n" READ_LINE " 10000\n");
-} END_TEST
+}
 
-START_TEST(a_listed_build_id_keeps_another_build_from_giving_names)
+TEST(a_listed_build_id_keeps_another_build_from_giving_names)
 {
 	struct {
 		struct perf_event_header header;
@@ -284,9 +284,9 @@ START_TEST(a_listed_build_id_keeps_another_build_from_giving_names)
 	put_switch_in(&file, 10, 200 * MS);
 	assert_has(finish("folded")->err, "is not the build that ran");
 	assert_has(report(fd, "folded")->out, "app;[unverified];report_switches+0x");
-} END_TEST
+}
 
-START_TEST(a_stack_past_the_limit_keeps_its_inner_frames)
+TEST(a_stack_past_the_limit_keeps_its_inner_frames)
 {
 	static u64 deep[BLOCK_MAX_FRAMES + 100];
 	size_t depth = 0;
@@ -303,29 +303,4 @@ START_TEST(a_stack_past_the_limit_keeps_its_inner_frames)
 	for (; (out = strchr(out, ';')); out++)
 		depth++;
 	ck_assert_uint_eq(depth, BLOCK_MAX_FRAMES + 1);
-} END_TEST
-
-int main(void)
-{
-	const TTest *tests[] = {
-		switch_records_end_blocks_in_both_modes,
-		the_next_pid_ends_a_block_and_the_last_one_runs_to_the_end,
-		a_block_with_no_recorded_end_is_marked_as_a_guess,
-		a_block_across_lost_records_is_marked_as_a_guess,
-		injected_samples_bear_their_own_length,
-		three_kinds_of_time_and_two_kinds_of_waker,
-		counters_are_those_of_the_stretch_before_the_block,
-		rings_are_merged_in_time_order_across_rounds,
-		fork_inherits_mappings_and_exec_drops_them,
-		a_block_with_no_recorded_end_keeps_its_names_across_exec,
-		a_reused_tid_starts_afresh,
-		a_stranger_with_the_recorded_pid_is_not_asked_for_files,
-		a_vdso_comes_from_no_stranger_and_no_other_kernel,
-		a_stack_that_stops_short_says_so_in_each_view,
-		the_event_before_a_switch_says_that_its_stack_has_a_gap,
-		a_listed_build_id_keeps_another_build_from_giving_names,
-		a_stack_past_the_limit_keeps_its_inner_frames,
-	};
-
-	return run_tests("report_switches", tests, ARRAY_SIZE(tests));
 }

@@ -9,10 +9,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "symbols/space.h"
+#include "symbols/code.h"
+#include "tests/own_space.h"
 #include "tests/unit.h"
 #include "util/alloc.h"
-#include "util/file.h"
 
 /* A function that stays whole, and whose calls stay calls. */
 #ifdef __clang__
@@ -43,8 +43,7 @@ static inline void walk_note(struct walk *walk, u64 from, u64 to)
 	space_resolve(&walk->space, &place);
 	if (!dso_decode_branch(place.dso, place.offset, &insn))
 		return;
-	walk->steps = array_grow(walk->steps, walk->nr_steps, sizeof(*walk->steps));
-	walk->steps[walk->nr_steps++] = (struct step){
+	*array_add(walk->steps, walk->nr_steps) = (struct step){
 		from, to, insn.kind,
 		insn.kind != BRANCH_SYSCALL &&
 		(insn.kind != BRANCH_CONDITIONAL || to != from + insn.length),
@@ -65,14 +64,10 @@ static inline int walk_step(pid_t child, int signal, struct user_regs_struct *re
 static inline void walk_function(struct walk *walk, void (*function)(void))
 {
 	struct user_regs_struct regs = {};
-	size_t size;
-	char *maps = file_read(&size, "/proc/self/maps");
 	int signal = 0;
 	pid_t child;
 
-	*walk = (struct walk){ .start = (uintptr_t)function };
-	space_parse_maps(&walk->space, getpid(), maps);
-	free(maps);
+	*walk = (struct walk){ .start = (uintptr_t)function, .space = own_space() };
 	/* Once unwatched, so that lazy binding is over. */
 	function();
 	child = fork();

@@ -5,12 +5,9 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "perfdata/writer.h"
-#include "symbols/space.h"
-#include "util/alloc.h"
-#include "util/file.h"
+#include "perfdata/recording.h"
+#include "tests/own_space.h"
 
 /* Each is the id of an event, and of its tracepoint. */
 enum { ID_SWITCH = 1, ID_WAKING, ID_CYCLES, ID_INSTRUCTIONS, ID_STACK_FLAGS };
@@ -74,7 +71,7 @@ static inline void add_tracing_data(struct perfdata_writer *writer, const char *
 
 	fwrite(start, sizeof(start), 1, out);
 	put_sized_text(out, FIELD("u64 timestamp", 0, 8) FIELD("local_t commit", 8, 8)
-			    FIELD("int overwrite", 8, 1) FIELD("char data", 16, 4080));
+		       FIELD("int overwrite", 8, 1) FIELD("char data", 16, 4080));
 	fwrite("header_event", sizeof("header_event"), 1, out);
 	put_sized_text(out, "");
 	fwrite(systems, sizeof(systems), 1, out);
@@ -139,17 +136,6 @@ static inline void end_with_id(struct switch_file *file, pid_t tid, u64 time)
 	writer_end(file->writer);
 }
 
-static inline struct address_space own_space(void)
-{
-	struct address_space space = {};
-	size_t size;
-	char *maps = file_read(&size, "/proc/self/maps");
-
-	space_parse_maps(&space, getpid(), maps);
-	free(maps);
-	return space;
-}
-
 static inline void put_comm(struct switch_file *file, pid_t tid, u64 time, const char *comm,
 			    bool exec)
 {
@@ -201,6 +187,18 @@ static inline void put_lost(struct switch_file *file, u64 count, u64 time)
 	writer_put_u64(file->writer, ID_SWITCH);
 	writer_put_u64(file->writer, count);
 	end_with_id(file, 0, time);
+}
+
+/* For a recording of ours: process @pid runs this very program. */
+static inline void record_own_mappings(struct perfdata_writer *writer, pid_t pid)
+{
+	struct address_space space = own_space();
+
+	for (size_t i = 0; i < space.nr_mappings; i++)
+		recording_put_task(writer, &(struct task_event){
+			TASK_MAP, pid, pid, .mapping = space.mappings[i],
+		});
+	space_clear(&space);
 }
 
 /* Past the first byte, as any real address in a function would be. */

@@ -5,11 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "arch/layout.h"
 #include "stack/unwind.h"
+#include "symbols/code.h"
+#include "tests/own_space.h"
 #include "tests/unit.h"
-#include "util/file.h"
-#include "view/threads.h"
+#include "view/view.h"
 
 /* Code with a known frame at each label, and no CFI. */
 asm(".macro function name\n.type \\name, @function\n\\name:\n.endm\n"
@@ -22,19 +22,15 @@ asm(".macro function name\n.type \\name, @function\n\\name:\n.endm\n"
 	"function jumps; jmp fixed; .size jumps, . - jumps\n");
 #define LABEL(name) ({ void *address; asm("lea " #name "(%%rip), %0" : "=r"(address)); address; })
 
-static struct address_space own_space;
+static struct address_space space;
 
 static struct frame frame_at(const void *address)
 {
 	struct frame frame = { .address = (uintptr_t)address, .origin = ORIGIN_LBR };
 
-	if (!own_space.nr_mappings) {
-		char *maps = file_read(NULL, "/proc/self/maps");
-
-		space_parse_maps(&own_space, getpid(), maps);
-		free(maps);
-	}
-	space_resolve(&own_space, &frame);
+	if (!space.nr_mappings)
+		space = own_space();
+	space_resolve(&space, &frame);
 	return frame;
 }
 
@@ -57,9 +53,8 @@ static const char *name_at(const void *address)
 	return frame_symbol(&frame) ? frame_symbol(&frame)->name : "";
 }
 
-START_TEST(mappings_replace_what_they_overlap)
+TEST(mappings_replace_what_they_overlap)
 {
-	struct address_space space = { };
 	unsigned int seed = 1;
 	u64 offset_of[64] = { };
 
@@ -79,7 +74,7 @@ START_TEST(mappings_replace_what_they_overlap)
 	space_clear(&space);
 }
 
-START_TEST(names_the_plt_and_the_vdso)
+TEST(names_the_plt_and_the_vdso)
 {
 	void *vdso = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD);
 
@@ -87,7 +82,7 @@ START_TEST(names_the_plt_and_the_vdso)
 	ck_assert_str_eq(name_at(dlsym(vdso, "__vdso_getcpu")), "getcpu");
 }
 
-START_TEST(another_build_gives_no_name)
+TEST(another_build_gives_no_name)
 {
 	struct frame frame = frame_at(LABEL(fixed));
 	struct dso_id id = { .path = dso_path(frame.dso), .build_id = { 1 }, .build_id_size = 2 };
@@ -97,7 +92,7 @@ START_TEST(another_build_gives_no_name)
 	ck_assert_str_eq(dso_build_id(dso_get(&id)), "0100");
 }
 
-START_TEST(sees_tail_calls)
+TEST(sees_tail_calls)
 {
 	struct frame callee = frame_at(LABEL(fixed_call)), left;
 	struct frame caller = call_at(LABEL(grows_call));
@@ -108,21 +103,23 @@ START_TEST(sees_tail_calls)
 	ck_assert(!frame_tail_call(&caller, &callee, &left));
 }
 
-START_TEST(threads_that_left_different_functions_are_not_grouped)
+TEST(threads_that_left_different_functions_are_not_grouped)
 {
 	struct frame callee = frame_at(LABEL(fixed_call));
 	struct frame caller = call_at(LABEL(fixed_with_argument));
 	struct frame frames[2][2] = { { callee, caller }, { callee, caller } };
-	struct record records[] = {
-		{ .tid = 1, .frames = frames[0], .nr_frames = 2 },
-		{ .tid = 2, .frames = frames[1], .nr_frames = 2 },
+	struct thread threads[] = {
+		{ .tid = 1, .stack = { frames[0], .nr_frames = 2 } },
+		{ .tid = 2, .stack = { frames[1], .nr_frames = 2 } },
 	};
 	char text[1024] = "";
 	FILE *out = fmemopen(text, sizeof(text), "w");
 
 	frames[0][1].target = (uintptr_t)LABEL(jumps);
 	frames[1][1].target = (uintptr_t)LABEL(fixed);
-	view_threads_text(out, &(struct threads_view){ records, ARRAY_SIZE(records), false });
+	view_threads_text(&(struct report){
+		out, .snapshot = &(struct snapshot){ threads, .nr_threads = ARRAY_SIZE(threads) },
+	});
 	fclose(out);
 	ck_assert_ptr_nonnull(strstr(text, "Thread 2 "));
 }
@@ -139,7 +136,7 @@ static void load_jit_map(const char *text)
 	unlink(dso_path(dso));
 }
 
-START_TEST(new_jit_code_replaces_what_it_overlaps)
+TEST(new_jit_code_replaces_what_it_overlaps)
 {
 	load_jit_map("1010 20 old inside\n2000 100 old around\n3000 10 old\n3010 10 beside\n"
 		     "1000 100 new around\n2010 20 new inside\n3000 10 new\n");
@@ -151,7 +148,7 @@ START_TEST(new_jit_code_replaces_what_it_overlaps)
 	ck_assert_str_eq(name_at((void *)0x3010), "beside");
 }
 
-START_TEST(jit_maps_may_be_spaced_in_any_way)
+TEST(jit_maps_may_be_spaced_in_any_way)
 {
 	load_jit_map("0x1000 0x10 a b\r\n\n  2000\t10\tc\n3000  10  d\n4000 10\t\n5000 10 e");
 	ck_assert_str_eq(name_at((void *)0x1000), "a b");
@@ -168,13 +165,13 @@ static const struct frame_layout *layout_at(const void *entry, const void *addre
 	return dso_frame_layout(first.dso, first.offset, frame_at(address).offset);
 }
 
-START_TEST(sizes_frames_only_where_certain)
+TEST(sizes_frames_only_where_certain)
 {
 	ck_assert_int_eq(layout_at(LABEL(fixed), LABEL(fixed_call))->sp_depth, 64);
 	ck_assert_int_eq(layout_at(LABEL(fixed), LABEL(fixed_with_argument))->sp_depth, 72);
 	ck_assert_int_eq(layout_at(LABEL(jumps), LABEL(fixed_call))->sp_depth, 64);
 	ck_assert_int_eq(layout_at(LABEL(grows), LABEL(grows_call))->sp_depth, LAYOUT_UNKNOWN);
-	ck_assert_int_eq(layout_at(LABEL(grows), LABEL(grows_call))->bp_depth, 16);
+	ck_assert_int_eq(layout_at(LABEL(grows), LABEL(grows_call))->fp_depth, 16);
 	ck_assert(!layout_at(LABEL(fixed), LABEL(grows_call))->reached);
 }
 
@@ -189,45 +186,33 @@ static bool read_stack(void *stack, u64 address, void *data, size_t size)
 }
 
 /* fixed() was called by grows(); the record may also have a call that was left by longjmp. */
-static void verify_sample(struct record *record, u64 *stack, bool with_dead_frame)
+static void verify_sample(struct stack *calls, u64 *stack, bool with_dead_frame)
 {
-	struct unwind_target target = { .space = &own_space, .read = read_stack, .context = stack };
+	struct capture capture = { .space = &space, .read = read_stack, .context = stack };
 
-	unwind_set_reg(&target.regs, UNWIND_SP, 0);
-	unwind_set_reg(&target.regs, UNWIND_IP, (uintptr_t)LABEL(fixed_call));
-	record_clear(record);
-	*record_add_frame(record) = frame_at(LABEL(fixed_call));
+	registers_set(&capture.registers, REGISTER_SP, 0);
+	registers_set(&capture.registers, REGISTER_IP, (uintptr_t)LABEL(fixed_call));
+	stack_clear(calls);
+	stack_add(calls, frame_at(LABEL(fixed_call)));
 	if (with_dead_frame)
-		*record_add_frame(record) = call_at(LABEL(fixed_with_argument));
-	*record_add_frame(record) = call_at(LABEL(grows_call));
-	verify_stack(&target, record, false);
+		stack_add(calls, call_at(LABEL(fixed_with_argument)));
+	stack_add(calls, call_at(LABEL(grows_call)));
+	verify_stack(&capture, calls, false);
 }
 
-START_TEST(drops_dead_frames)
+TEST(drops_dead_frames)
 {
 	u64 stack[STACK_WORDS] = { [7] = (uintptr_t)LABEL(grows_call) + 5 };
-	struct record record = { };
+	struct stack calls = { };
 
 	/* The dead call's return address is still there, inside the live frame. */
 	stack[2] = (uintptr_t)LABEL(fixed_with_argument) + 2;
-	verify_sample(&record, stack, true);
-	ck_assert(record.nr_frames == 2 && !record.flags);
-	ck_assert_uint_eq(record.frames[1].address, (uintptr_t)LABEL(grows_call));
+	verify_sample(&calls, stack, true);
+	ck_assert(calls.nr_frames == 2 && !calls.flags);
+	ck_assert_uint_eq(calls.frames[1].address, (uintptr_t)LABEL(grows_call));
 
 	stack[7] = 0;
-	verify_sample(&record, stack, false);
-	ck_assert(record.nr_frames == 2 && record.flags == RECORD_FLAG_UNVERIFIED);
-	record_clear(&record);
-}
-
-int main(void)
-{
-	const TTest *tests[] = {
-		mappings_replace_what_they_overlap, names_the_plt_and_the_vdso,
-		another_build_gives_no_name, sees_tail_calls, sizes_frames_only_where_certain,
-		drops_dead_frames, threads_that_left_different_functions_are_not_grouped,
-		new_jit_code_replaces_what_it_overlaps, jit_maps_may_be_spaced_in_any_way,
-	};
-
-	return run_tests("symbols", tests, ARRAY_SIZE(tests));
+	verify_sample(&calls, stack, false);
+	ck_assert(calls.nr_frames == 2 && calls.flags == STACK_FLAG_UNVERIFIED);
+	stack_clear(&calls);
 }

@@ -5,14 +5,13 @@
 
 #include "host/killable.h"
 #include "tests/unit.h"
-#include "util/alloc.h"
 #include "util/duration.h"
 #include "util/escape.h"
 #include "util/hashmap.h"
 #include "util/json.h"
-#include "util/options.h"
+#include "util/number.h"
 
-START_TEST(names_stay_text)
+TEST(names_stay_text)
 {
 	static const struct {
 		enum escape_style style;
@@ -38,7 +37,7 @@ START_TEST(names_stay_text)
 	}
 }
 
-START_TEST(json_nests)
+TEST(json_nests)
 {
 	char text[128] = "";
 	struct json json = { .out = fmemopen(text, sizeof(text), "w") };
@@ -57,7 +56,7 @@ START_TEST(json_nests)
 	ck_assert_str_eq(text, "{\"a\":[],\"b\":[-1,\"0xffffffffffffffff\",null],\"c\":true}\n");
 }
 
-START_TEST(hashmap_agrees_with_an_array)
+TEST(hashmap_agrees_with_an_array)
 {
 	struct hashmap map = { };
 	void *model[500] = { };
@@ -84,7 +83,7 @@ START_TEST(hashmap_agrees_with_an_array)
 	hashmap_clear(&map, NULL);
 }
 
-START_TEST(durations)
+TEST(durations)
 {
 	static const char * const bad[] = { "", "-1", "1 s", "s", ".", "1d", "inf", "1e30" };
 	u64 ns;
@@ -101,7 +100,7 @@ START_TEST(durations)
 		ck_assert_msg(!duration_parse(bad[i], &ns), "took '%s'", bad[i]);
 }
 
-START_TEST(process_ids)
+TEST(process_ids)
 {
 	static const char * const bad[] = { "", "0", "-1", "+1", " 1", "1x", "2147483648" };
 	pid_t pid;
@@ -121,7 +120,7 @@ static int doubling_job(void *buffer)
 	return 2 * *(int *)buffer;
 }
 
-START_TEST(a_stuck_child_is_replaced)
+TEST(a_stuck_child_is_replaced)
 {
 	killable_set_timeout(20 * NSEC_PER_MSEC);
 	ck_assert_int_eq(killable_run(stuck_job), -ETIMEDOUT);
@@ -141,18 +140,8 @@ static int open_by_job(const char *path)
 	return killable_take_fd(killable_run(opening_job));
 }
 
-START_TEST(a_device_is_not_taken_from_a_job)
+TEST(a_device_is_not_taken_from_a_job)
 {
 	ck_assert_int_ge(open_by_job("/proc/self/exe"), 0);
 	ck_assert_int_lt(open_by_job("/dev/null"), 0);
-}
-
-int main(void)
-{
-	const TTest *tests[] = {
-		names_stay_text, json_nests, hashmap_agrees_with_an_array, durations, process_ids,
-		a_stuck_child_is_replaced, a_device_is_not_taken_from_a_job,
-	};
-
-	return run_tests("util", tests, ARRAY_SIZE(tests));
 }

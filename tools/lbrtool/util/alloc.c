@@ -25,7 +25,7 @@ void *xcalloc(size_t nr, size_t size)
 	return checked(calloc(nr ?: 1, size ?: 1));
 }
 
-/* libiberty calls this too. Without it, it would bring its own xmalloc(), which clashes. */
+/* libiberty calls this too. If we lacked it, its own xmalloc() would be linked, and clash. */
 void *xrealloc(void *old, size_t size)
 {
 	return checked(realloc(old, size ?: 1));
@@ -53,25 +53,48 @@ char *xstrndup(const char *text, size_t max)
 	return checked(strndup(text, max));
 }
 
+static __printf(1, 0) char *format_text(const char *fmt, va_list args)
+{
+	char *text;
+
+	return checked(vasprintf(&text, fmt, args) < 0 ? NULL : text);
+}
+
 char *xasprintf(const char *fmt, ...)
 {
 	va_list args;
 	char *text;
 
 	va_start(args, fmt);
-	if (vasprintf(&text, fmt, args) < 0)
-		text = NULL;
+	text = format_text(fmt, args);
 	va_end(args);
-	return checked(text);
+	return text;
+}
+
+void text_append(char **text, const char *fmt, ...)
+{
+	size_t length = *text ? strlen(*text) : 0;
+	va_list args;
+	char *tail;
+
+	va_start(args, fmt);
+	tail = format_text(fmt, args);
+	va_end(args);
+	*text = xrealloc(*text, length + strlen(tail) + 1);
+	memcpy(*text + length, tail, strlen(tail) + 1);
+	free(tail);
 }
 
 /* The capacity is not stored: it is the next power of two. */
-void *array_grow(void *array, size_t nr, size_t size)
+void *array_append(void *pointer, size_t *nr, size_t size)
 {
+	char *array;
+
+	memcpy(&array, pointer, sizeof(array));
 	if (!array)
 		array = xreallocarray(NULL, ARRAY_FIRST_CAPACITY, size);
-	else if (nr >= ARRAY_FIRST_CAPACITY && !(nr & (nr - 1)))
-		array = xreallocarray(array, 2 * nr, size);
-	memset((char *)array + nr * size, 0, size);
-	return array;
+	else if (*nr >= ARRAY_FIRST_CAPACITY && !(*nr & (*nr - 1)))
+		array = xreallocarray(array, 2 * *nr, size);
+	memcpy(pointer, &array, sizeof(array));
+	return memset(array + (*nr)++ * size, 0, size);
 }

@@ -16,13 +16,14 @@ __attribute__((returns_nonnull)) char *xstrdup(const char *text);
 __attribute__((returns_nonnull)) char *xstrndup(const char *text, size_t max);
 __attribute__((returns_nonnull)) __printf(1, 2) char *xasprintf(const char *fmt, ...);
 
+/* Appends to the allocated string *@text, which may be NULL. */
+__printf(2, 3) void text_append(char **text, const char *fmt, ...);
+
 /*
- * Makes room for one more element, zeroed, in an array that holds @nr and has
- * only ever been grown by this function (or is NULL):
- *
- *	items = array_grow(items, nr, sizeof(*items));
- *	items[nr++].x = ...;
+ * Appends a zeroed element to an array that is NULL or has only ever been grown this
+ * way, counts it in the size_t @nr, and returns its address. The array may move.
  */
-__attribute__((returns_nonnull)) void *array_grow(void *array, size_t nr, size_t size);
+#define array_add(array, nr) ((typeof(array))array_append(&(array), &(nr), sizeof((array)[0])))
+__attribute__((returns_nonnull)) void *array_append(void *pointer, size_t *nr, size_t size);
 
 #endif /* LBRTOOL_UTIL_ALLOC_H */

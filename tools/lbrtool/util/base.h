@@ -17,12 +17,11 @@ typedef int64_t s64;
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
 #define BIT(nr)			(1UL << (nr))
 
-/* Spelled __attribute, or checkpatch would have each of these defined as itself. */
+/* These use __attribute, since checkpatch would demand each macro in its own definition. */
 #define __printf(fmt, args)	__attribute((__format__(__printf__, fmt, args)))
 #define __noreturn		__attribute((__noreturn__))
 #define __maybe_unused		__attribute((__unused__))
 #define __packed		__attribute((__packed__))
-#define fallthrough		__attribute__((__fallthrough__))
 
 static inline u64 min_u64(u64 a, u64 b)
 {
@@ -32,6 +31,25 @@ static inline u64 min_u64(u64 a, u64 b)
 static inline u64 max_u64(u64 a, u64 b)
 {
 	return a > b ? a : b;
+}
+
+/* In an array that is sorted by a u64 member: how many elements have at most @key there. */
+#define count_up_to(array, nr, member, key) \
+	count_sorted(array, nr, sizeof((array)[0]), offsetof(typeof((array)[0]), member), key)
+
+static inline size_t count_sorted(const void *array, size_t nr, size_t size, size_t offset, u64 key)
+{
+	size_t low = 0;
+
+	while (low < nr) {
+		size_t middle = low + (nr - low) / 2;
+
+		if (*(const u64 *)((const char *)array + middle * size + offset) <= key)
+			low = middle + 1;
+		else
+			nr = middle;
+	}
+	return low;
 }
 
 /* For qsort(). */

@@ -6,54 +6,47 @@
 #ifndef LBRTOOL_UTIL_BYTES_H
 #define LBRTOOL_UTIL_BYTES_H
 
-#include <stdbool.h>
-#include <stdint.h>
 #include <string.h>
 
-#include <linux/perf_event.h>
+#include "util/base.h"
 
-struct cursor {
-	const uint8_t *at;
+struct bytes {
+	const u8 *at;
 	size_t left;
 	bool overrun;
 };
 
-static inline struct cursor cursor_over(const void *data, size_t size)
+static inline struct bytes bytes_over(const void *data, size_t size)
 {
-	return (struct cursor){ .at = data, .left = size };
+	return (struct bytes){ .at = data, .left = size };
 }
 
-static inline struct cursor cursor_over_body(const struct perf_event_header *record)
+static inline const void *bytes_take(struct bytes *bytes, u64 size)
 {
-	return cursor_over(record + 1, record->size - sizeof(*record));
-}
+	const void *start = bytes->at;
 
-static inline const void *cursor_take(struct cursor *cursor, uint64_t size)
-{
-	const void *start = cursor->at;
-
-	if (size > cursor->left) {
-		cursor->overrun = true;
-		cursor->left = 0;
+	if (size > bytes->left) {
+		bytes->overrun = true;
+		bytes->left = 0;
 		return NULL;
 	}
-	cursor->at += size;
-	cursor->left -= size;
+	bytes->at += size;
+	bytes->left -= size;
 	return start;
 }
 
-static inline const void *cursor_take_array(struct cursor *cursor, uint64_t count, size_t size)
+static inline const void *bytes_take_array(struct bytes *bytes, u64 count, size_t size)
 {
-	uint64_t total;
+	u64 total;
 
 	if (__builtin_mul_overflow(count, size, &total))
 		total = UINT64_MAX;
-	return cursor_take(cursor, total);
+	return bytes_take(bytes, total);
 }
 
-static inline void cursor_copy(struct cursor *cursor, void *to, size_t size)
+static inline void bytes_copy(struct bytes *bytes, void *to, size_t size)
 {
-	const void *from = cursor_take(cursor, size);
+	const void *from = bytes_take(bytes, size);
 
 	if (from)
 		memcpy(to, from, size);
@@ -61,26 +54,29 @@ static inline void cursor_copy(struct cursor *cursor, void *to, size_t size)
 		memset(to, 0, size);
 }
 
-static inline uint64_t cursor_u64(struct cursor *cursor)
+/* A little-endian number of up to 8 bytes, at any alignment. */
+static inline u64 load_number(const void *at, size_t size)
 {
-	uint64_t value;
+	u64 value = 0;
 
-	cursor_copy(cursor, &value, sizeof(value));
+	memcpy(&value, at, size);
 	return value;
 }
 
-static inline uint32_t cursor_u32(struct cursor *cursor)
+static inline u64 bytes_number(struct bytes *bytes, size_t size)
 {
-	uint32_t value;
+	const void *at = bytes_take(bytes, size);
 
-	cursor_copy(cursor, &value, sizeof(value));
-	return value;
+	return at ? load_number(at, size) : 0;
 }
+
+#define bytes_u32(bytes) bytes_number(bytes, sizeof(u32))
+#define bytes_u64(bytes) bytes_number(bytes, sizeof(u64))
 
 /* Gives "" where the terminator is missing. */
-static inline const char *cursor_string(struct cursor *cursor)
+static inline const char *bytes_string(struct bytes *bytes)
 {
-	const char *text = cursor_take(cursor, strnlen((const char *)cursor->at, cursor->left) + 1);
+	const char *text = bytes_take(bytes, strnlen((const char *)bytes->at, bytes->left) + 1);
 
 	return text ? text : "";
 }

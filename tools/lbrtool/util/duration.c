@@ -21,7 +21,7 @@ static const struct unit {
 	{ "m", MINUTE * NSEC_PER_SEC }, { "h", HOUR * NSEC_PER_SEC },
 };
 
-/* Three significant digits, in the first of us, ms and s that needs no fourth. */
+/* Prints three significant digits, in the smallest of us, ms and s that they fit. */
 static void format_short(struct duration_text *out, u64 ns)
 {
 	const struct unit *unit = units;

@@ -10,22 +10,24 @@
 
 #include "util/alloc.h"
 #include "util/file.h"
-#include "util/options.h"
+#include "util/number.h"
 
 #define FIRST_READ_SIZE 8192
 
-static __printf(2, 0) int open_formatted(int flags, const char *path_fmt, va_list args)
+int file_open(int flags, const char *path_fmt, ...)
 {
 	char path[PATH_MAX];
+	va_list args;
+	int length;
 
-	if (vsnprintf(path, sizeof(path), path_fmt, args) >= (int)sizeof(path)) {
-		errno = ENAMETOOLONG;
-		return -1;
-	}
-	return open(path, flags | O_CLOEXEC);
+	va_start(args, path_fmt);
+	length = vsnprintf(path, sizeof(path), path_fmt, args);
+	va_end(args);
+	errno = ENAMETOOLONG;
+	return length < (int)sizeof(path) ? open(path, flags | O_CLOEXEC) : -1;
 }
 
-static char *read_and_close(int fd, size_t *size)
+char *fd_read_all(int fd, size_t *size)
 {
 	size_t capacity = FIRST_READ_SIZE, used = 0;
 	ssize_t count;
@@ -55,42 +57,19 @@ static char *read_and_close(int fd, size_t *size)
 	return text;
 }
 
-char *file_read(size_t *size, const char *path_fmt, ...)
+char *first_line(char *text)
 {
-	va_list args;
-	int fd;
-
-	va_start(args, path_fmt);
-	fd = open_formatted(O_RDONLY, path_fmt, args);
-	va_end(args);
-	return read_and_close(fd, size);
-}
-
-char *file_read_line(const char *path_fmt, ...)
-{
-	va_list args;
-	char *text;
-
-	va_start(args, path_fmt);
-	text = read_and_close(open_formatted(O_RDONLY, path_fmt, args), NULL);
-	va_end(args);
 	if (text)
 		text[strcspn(text, "\n")] = '\0';
 	return text;
 }
 
-int file_write(const char *text, const char *path_fmt, ...)
+int fd_write_once(int fd, const char *text)
 {
-	va_list args;
-	int fd, error;
+	int error = fd < 0 || write(fd, text, strlen(text)) < 0 ? -errno : 0;
 
-	va_start(args, path_fmt);
-	fd = open_formatted(O_WRONLY, path_fmt, args);
-	va_end(args);
-	if (fd < 0)
-		return -errno;
-	error = write(fd, text, strlen(text)) < 0 ? -errno : 0;
-	close(fd);
+	if (fd >= 0)
+		close(fd);
 	return error;
 }
 
@@ -99,18 +78,13 @@ static int compare_ids(const void *a, const void *b)
 	return compare_u64(*(const pid_t *)a, *(const pid_t *)b);
 }
 
-ssize_t file_list_ids(pid_t **ids, const char *path_fmt, ...)
+ssize_t fd_list_ids(int fd, pid_t **ids)
 {
 	struct dirent *entry;
-	ssize_t nr = 0;
-	va_list args;
+	size_t nr = 0;
 	DIR *dir;
-	int fd;
 
 	*ids = NULL;
-	va_start(args, path_fmt);
-	fd = open_formatted(O_RDONLY | O_DIRECTORY, path_fmt, args);
-	va_end(args);
 	if (fd < 0)
 		return -errno;
 	dir = fdopendir(fd);
@@ -121,13 +95,11 @@ ssize_t file_list_ids(pid_t **ids, const char *path_fmt, ...)
 	while ((entry = readdir(dir))) {
 		u64 id;
 
-		if (!parse_number(entry->d_name, INT_MAX, &id))
-			continue;
-		*ids = array_grow(*ids, nr, sizeof(**ids));
-		(*ids)[nr++] = (pid_t)id;
+		if (parse_number(entry->d_name, INT_MAX, &id))
+			*array_add(*ids, nr) = (pid_t)id;
 	}
 	closedir(dir);
 	if (nr)
 		qsort(*ids, nr, sizeof(**ids), compare_ids);
-	return nr;
+	return (ssize_t)nr;
 }

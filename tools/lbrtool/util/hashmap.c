@@ -91,6 +91,15 @@ struct hashmap_entry *hashmap_insert(struct hashmap *map, const void *key, size_
 	return entry;
 }
 
+void *hashmap_get_or_new(struct hashmap *map, const void *key, size_t key_size, size_t value_size)
+{
+	struct hashmap_entry *entry = hashmap_insert(map, key, key_size);
+
+	if (!entry->value)
+		entry->value = xcalloc(1, value_size);
+	return entry->value;
+}
+
 void *hashmap_remove(struct hashmap *map, const void *key, size_t key_size)
 {
 	size_t slot, mask = map->nr_slots - 1;
@@ -108,7 +117,7 @@ void *hashmap_remove(struct hashmap *map, const void *key, size_t key_size)
 	map->slots[slot] = NULL;
 	map->count--;
 
-	/* The hole would hide the entries that had probed past it. */
+	/* Place the following entries again, since a lookup stops at the first empty slot. */
 	for (slot = (slot + 1) & mask; map->slots[slot]; slot = (slot + 1) & mask) {
 		entry = map->slots[slot];
 		map->slots[slot] = NULL;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <inttypes.h>
 #include <math.h>
+#include <stdarg.h>
 
 #include "util/escape.h"
 #include "util/json.h"
@@ -68,35 +68,20 @@ void json_string(struct json *json, const char *key, const char *value)
 		fputs("null", json->out);
 }
 
-void json_uint(struct json *json, const char *key, u64 value)
+void json_literal(struct json *json, const char *key, const char *fmt, ...)
 {
-	begin_value(json, key);
-	fprintf(json->out, "%" PRIu64, value);
-}
+	va_list args;
 
-void json_int(struct json *json, const char *key, s64 value)
-{
 	begin_value(json, key);
-	fprintf(json->out, "%" PRId64, value);
+	va_start(args, fmt);
+	vfprintf(json->out, fmt, args);
+	va_end(args);
 }
 
 void json_double(struct json *json, const char *key, double value)
 {
-	begin_value(json, key);
 	if (isfinite(value))
-		fprintf(json->out, "%.15g", value);
+		json_literal(json, key, "%.15g", value);
 	else
-		fputs("null", json->out);
-}
-
-void json_bool(struct json *json, const char *key, bool value)
-{
-	begin_value(json, key);
-	fputs(value ? "true" : "false", json->out);
-}
-
-void json_hex(struct json *json, const char *key, u64 value)
-{
-	begin_value(json, key);
-	fprintf(json->out, "\"0x%" PRIx64 "\"", value);
+		json_string(json, key, NULL);
 }

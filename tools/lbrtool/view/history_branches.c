@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One thread's last branches and its call tree, as text. */
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "analysis/tree.h"
-#include "util/alloc.h"
+#include "symbols/code.h"
 #include "util/color.h"
-#include "view/history.h"
+#include "view/parts.h"
 
 #define TREE_LINES_PER_ITEM	3
 #define INDENT			4
@@ -78,7 +79,7 @@ static void print_node_line(FILE *out, const struct tree_node *node, int depth)
 	fputs(node->open ? " *\n" : "\n", out);
 }
 
-/* The wanted lines are the last ones, and the callers that they stand under. */
+/* Prints only the last lines of the tree, and the callers that they stand under. */
 static void print_node(struct tree_printer *printer, const struct tree_node *node, int depth)
 {
 	size_t end = printer->line + count_lines(node);
@@ -111,15 +112,10 @@ static void print_tree(FILE *out, const struct tree_node *root, size_t top)
 
 void view_branches_text(FILE *out, const struct record *record, size_t top)
 {
-	struct functions functions = {};
-	struct tree_node root;
-	struct replay replay;
+	struct call_tree tree;
 
 	print_last_branches(out, record, top);
-	replay_record(&replay, record, &functions);
-	tree_build(&root, &replay);
-	print_tree(out, &root, top);
-	tree_clear(&root);
-	replay_clear(&replay);
-	functions_clear(&functions);
+	tree_build(&tree, record);
+	print_tree(out, &tree.root, top);
+	tree_clear(&tree);
 }

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The data of the history page. view/page/history.js says what each member is. */
+#include <string.h>
+
 #include "analysis/hot.h"
 #include "stack/replay.h"
 #include "symbols/dso.h"
 #include "util/alloc.h"
-#include "view/history.h"
 #include "view/page.h"
+#include "view/parts.h"
 
 /* Deeper calls count for their caller. */
 #define PAGE_MAX_DEPTH		200
@@ -25,48 +27,46 @@ static void put_span(struct json *json, const struct function *function, size_t 
 	json_uint(json, NULL, end);
 }
 
-/* Open calls get one more step, so that the place where the history ends can be seen. */
-static void put_replay(struct json *json, const struct record *record, struct functions *functions)
+/* Open calls are drawn one step longer, so that the end of the history is visible. */
+static void put_replay(struct json *json, const struct replay *replay)
 {
-	struct replay replay;
-
-	replay_record(&replay, record, functions);
-	for (size_t i = replay.first_root; i != NO_SPAN; i = replay_next(&replay, i)) {
-		const struct span *span = &replay.spans[i];
+	for (size_t i = replay->first_root; i != NO_SPAN; i = replay_next(replay, i)) {
+		const struct span *span = &replay->spans[i];
 
 		put_span(json, span->function, span->depth, span->start, span->end + span->open);
 	}
-	replay_clear(&replay);
 }
 
-static void put_stack(struct json *json, const struct record *record, struct functions *functions)
+static void put_stack(struct json *json, const struct stack *stack, struct functions *functions)
 {
-	size_t nr = record->flags & LBR_STACK_FLAG_GAP ?
-		    min_u64(record->gap_after + 1, record->nr_frames) : record->nr_frames;
+	size_t nr = stack_unbroken_frames(stack);
 
 	for (size_t depth = 0; depth < nr; depth++)
-		put_span(json, functions_find(functions, &record->frames[nr - 1 - depth]), depth,
+		put_span(json, functions_find(functions, &stack->frames[nr - 1 - depth]), depth,
 			 0, 1);
 }
 
-static void put_thread(struct json *json, const struct record *record)
+static void put_thread(struct json *json, const struct thread *thread)
 {
-	struct functions functions = {};
+	const struct record *record = &thread->record;
+	struct replay replay;
+	struct functions *functions = &replay.functions;
 
+	replay_record(&replay, record);
 	json_begin_object(json, NULL);
-	page_text(json, "comm", record->comm);
-	json_int(json, "tid", record->tid);
+	page_text(json, "comm", thread->comm);
+	json_int(json, "tid", thread->tid);
 	json_uint(json, "branches", record->nr_branches);
-	json_bool(json, "unverified", record->flags & RECORD_FLAG_UNVERIFIED);
+	json_bool(json, "unverified", thread->stack.flags & STACK_FLAG_UNVERIFIED);
 	json_begin_array(json, "spans");
 	if (record->nr_branches)
-		put_replay(json, record, &functions);
+		put_replay(json, &replay);
 	else
-		put_stack(json, record, &functions);
+		put_stack(json, &thread->stack, functions);
 	json_end_array(json);
 	json_begin_array(json, "functions");
-	for (size_t i = 0; i < functions.count; i++) {
-		const struct function *function = functions.all[i];
+	for (size_t i = 0; i < functions->count; i++) {
+		const struct function *function = functions->all[i];
 
 		json_begin_object(json, NULL);
 		page_text(json, "name", function->name);
@@ -75,7 +75,7 @@ static void put_thread(struct json *json, const struct record *record)
 	}
 	json_end_array(json);
 	json_end_object(json);
-	functions_clear(&functions);
+	replay_clear(&replay);
 }
 
 static void put_hot_branch(struct json *json, const struct hot_branch *hot)
@@ -92,17 +92,17 @@ static void put_hot_branch(struct json *json, const struct hot_branch *hot)
 	free(to);
 }
 
-void view_history_html(FILE *out, const struct history_view *view, const char *title)
+static void print_page(struct report *report)
 {
-	const struct history *history = view->history;
-	struct json json = page_begin(out, title, history_body);
+	const struct snapshot *history = report->snapshot;
+	struct json json = page_begin(report->out, basename(report->input_name), history_body);
 	char *crash = history_describe_crash(history);
 	struct hot hot;
 
 	page_text(&json, "crash", crash);
 	json_begin_array(&json, "threads");
-	for (size_t i = 0; i < history->nr_records; i++)
-		put_thread(&json, &history->records[i]);
+	for (size_t i = 0; i < history->nr_threads; i++)
+		put_thread(&json, &history->threads[i]);
 	json_end_array(&json);
 	hot_count(&hot, history);
 	json_begin_array(&json, "hotBranches");
@@ -113,3 +113,5 @@ void view_history_html(FILE *out, const struct history_view *view, const char *t
 	hot_clear(&hot);
 	free(crash);
 }
+
+const struct report_view history_html_view = { "html", CONTENT_HISTORY, .print = print_page };

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+
 #include "analysis/hot.h"
 #include "analysis/tree.h"
-#include "symbols/dso.h"
-#include "util/alloc.h"
-#include "util/json.h"
-#include "view/history.h"
-#include "view/threads.h"
+#include "symbols/code.h"
+#include "view/parts.h"
 
 static void put_place(struct json *json, const char *key, const struct frame *place)
 {
@@ -53,9 +52,7 @@ static void put_calls(struct json *json, const char *key, const struct tree_node
 
 void view_branches_json(struct json *json, const struct record *record)
 {
-	struct functions functions = {};
-	struct tree_node root;
-	struct replay replay;
+	struct call_tree tree;
 
 	json_uint(json, "branches_seen", max_u64(record->branches_seen, record->nr_branches));
 	json_begin_array(json, "branches");
@@ -68,17 +65,16 @@ void view_branches_json(struct json *json, const struct record *record)
 	}
 	json_end_array(json);
 
-	replay_record(&replay, record, &functions);
-	tree_build(&root, &replay);
-	put_calls(json, "call_tree", &root);
-	tree_clear(&root);
-	replay_clear(&replay);
-	functions_clear(&functions);
+	tree_build(&tree, record);
+	put_calls(json, "call_tree", &tree.root);
+	tree_clear(&tree);
 }
 
-static void put_crash(struct json *json, const struct history *history)
+static void put_crash(struct json *json, const struct snapshot *history)
 {
 	const struct crash *crash = &history->crash;
+	const struct thread *thread = snapshot_crashed_thread(history);
+	const struct branch *wild = thread ? crash_wild_branch(crash, &thread->record) : NULL;
 	char *name = crash_signal_name(crash);
 
 	json_begin_object(json, "crash");
@@ -87,16 +83,10 @@ static void put_crash(struct json *json, const struct history *history)
 	json_string(json, "signal_name", name);
 	if (crash->has_address)
 		json_hex(json, "address", crash->address);
-	for (size_t i = 0; i < history->nr_records; i++) {
-		const struct record *record = &history->records[i];
-		const struct branch *wild = crash_wild_branch(crash, record);
-
-		if (!wild || !history_crash_of(history, record))
-			continue;
+	if (wild) {
 		json_begin_object(json, "wild_branch");
 		put_branch_members(json, wild);
 		json_end_object(json);
-		break;
 	}
 	json_end_object(json);
 	free(name);
@@ -126,10 +116,10 @@ static void put_histograms(struct json *json, const struct hot *hot)
 	json_end_array(json);
 }
 
-void view_history_json(FILE *out, const struct history_view *view)
+static void print_history(struct report *report)
 {
-	const struct history *history = view->history;
-	struct json json = { .out = out };
+	const struct snapshot *history = report->snapshot;
+	struct json json = { .out = report->out };
 	struct hot hot;
 
 	json_begin_object(&json, NULL);
@@ -137,17 +127,11 @@ void view_history_json(FILE *out, const struct history_view *view)
 	json_string(&json, "history", history->source);
 	if (history->crash.signal)
 		put_crash(&json, history);
-	json_begin_array(&json, "threads");
-	for (size_t i = 0; i < history->nr_records; i++) {
-		json_begin_object(&json, NULL);
-		view_thread_json(&json, &history->records[i], view->source_lines);
-		if (history->records[i].nr_branches)
-			view_branches_json(&json, &history->records[i]);
-		json_end_object(&json);
-	}
-	json_end_array(&json);
+	view_snapshot_json(&json, report);
 	hot_count(&hot, history);
 	put_histograms(&json, &hot);
 	hot_clear(&hot);
 	json_end_object(&json);
 }
+
+const struct report_view history_json_view = { "json", CONTENT_HISTORY, .print = print_history };

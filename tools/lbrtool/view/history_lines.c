@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The formats for other programs to read line by line. */
 #include <inttypes.h>
+#include <linux/perf_event.h>
 
+#include "analysis/fold.h"
 #include "stack/replay.h"
 #include "symbols/dso.h"
 #include "util/alloc.h"
 #include "util/error.h"
-#include "util/escape.h"
-#include "view/history.h"
+#include "view/parts.h"
 
 /* Deeper calls count for their caller, or a recursion's output would grow with its square. */
 #define FOLDED_MAX_DEPTH 512
@@ -27,15 +28,15 @@ struct call_paths {
 static struct call_path *extend(struct call_paths *paths, const struct call_path *caller,
 				const struct function *function)
 {
-	struct call_path path = { caller, function, 0 };
-	struct hashmap_entry *entry = hashmap_insert(&paths->by_caller, &path, sizeof(path));
+	const void *key[] = { caller, function };
+	struct call_path *path = hashmap_get_or_new(&paths->by_caller, key, sizeof(key),
+						    sizeof(*path));
 
-	if (!entry->value) {
-		entry->value = xmemdup(&path, sizeof(path));
-		paths->all = array_grow(paths->all, paths->count, sizeof(*paths->all));
-		paths->all[paths->count++] = entry->value;
+	if (!path->function) {
+		*path = (struct call_path){ caller, function, 0 };
+		*array_add(paths->all, paths->count) = path;
 	}
-	return entry->value;
+	return path;
 }
 
 static void sum_paths(struct call_paths *paths, const struct replay *replay)
@@ -56,71 +57,81 @@ static void sum_paths(struct call_paths *paths, const struct replay *replay)
 	}
 }
 
-static void print_path(FILE *out, const struct call_path *path)
+static char *fold_comm(const struct thread *thread)
+{
+	char *line = NULL;
+
+	folded_append(&line, thread->comm[0] ? thread->comm : "?");
+	return line;
+}
+
+static void fold_path(char **line, const struct call_path *path)
 {
 	if (path->caller)
-		print_path(out, path->caller);
-	fputc(';', out);
-	escape_print(out, path->function->name, ESCAPE_FOLDED);
+		fold_path(line, path->caller);
+	folded_append(line, path->function->name);
 }
 
-static void print_comm(FILE *out, const struct record *record)
+static void fold_branches(FILE *out, const struct thread *thread)
 {
-	escape_print(out, record->comm[0] ? record->comm : "?", ESCAPE_FOLDED);
-}
-
-static void fold_branches(FILE *out, const struct record *record)
-{
-	struct functions functions = {};
 	struct call_paths paths = {};
 	struct replay replay;
 
-	replay_record(&replay, record, &functions);
+	replay_record(&replay, &thread->record);
 	sum_paths(&paths, &replay);
 	for (size_t i = 0; i < paths.count; i++) {
+		char *line;
+
 		if (!paths.all[i]->branches)
 			continue;
-		print_comm(out, record);
-		print_path(out, paths.all[i]);
-		fprintf(out, " %" PRIu64 "\n", paths.all[i]->branches);
+		line = fold_comm(thread);
+		fold_path(&line, paths.all[i]);
+		fprintf(out, "%s %" PRIu64 "\n", line, paths.all[i]->branches);
+		free(line);
 	}
 	hashmap_clear(&paths.by_caller, free);
 	free(paths.all);
 	replay_clear(&replay);
-	functions_clear(&functions);
 }
 
-static void fold_stack(FILE *out, const struct record *record)
+static void fold_stack(FILE *out, const struct thread *thread)
 {
-	if (record->flags & RECORD_FLAG_UNVERIFIED)
-		pr_warn("the calls of thread %d are unverified: its stack does not confirm them",
-			record->tid);
-	print_comm(out, record);
-	if (record->flags & LBR_STACK_FLAG_TRUNCATED)
-		fputs(";[truncated]", out);
-	if (record->flags & LBR_STACK_FLAG_PARTIAL)
-		fputs(";[partial]", out);
-	for (size_t i = record->nr_frames; i--;) {
-		char *label = frame_label(&record->frames[i]);
+	const struct stack *stack = &thread->stack;
+	char *line = fold_comm(thread);
 
-		if ((record->flags & LBR_STACK_FLAG_GAP) && i == record->gap_after)
-			fputs(";[gap]", out);
-		fputc(';', out);
-		escape_print(out, label, ESCAPE_FOLDED);
+	if (stack->flags & STACK_FLAG_UNVERIFIED)
+		pr_warn("the calls of thread %d are unverified: its stack does not confirm them",
+			thread->tid);
+	if (stack->flags & LBR_STACK_FLAG_TRUNCATED)
+		folded_append(&line, "[truncated]");
+	if (stack->flags & LBR_STACK_FLAG_PARTIAL)
+		folded_append(&line, "[partial]");
+	for (size_t i = stack->nr_frames; i--;) {
+		char *label = frame_label(&stack->frames[i]);
+
+		if (stack->frames[i].gap_follows)
+			folded_append(&line, "[gap]");
+		folded_append(&line, label);
 		free(label);
 	}
-	fputs(" 1\n", out);
+	fprintf(out, "%s 1\n", line);
+	free(line);
 }
 
-void view_history_folded(FILE *out, const struct history *history)
+/* "comm;outer;inner BRANCHES" */
+static void print_folded(struct report *report)
 {
-	for (size_t i = 0; i < history->nr_records; i++) {
-		if (history->records[i].nr_branches)
-			fold_branches(out, &history->records[i]);
-		else if (history->records[i].nr_frames)
-			fold_stack(out, &history->records[i]);
+	for (size_t i = 0; i < report->snapshot->nr_threads; i++) {
+		const struct thread *thread = &report->snapshot->threads[i];
+
+		if (thread->record.nr_branches)
+			fold_branches(report->out, thread);
+		else if (thread->stack.nr_frames)
+			fold_stack(report->out, thread);
 	}
 }
+
+const struct report_view history_folded_view = { "folded", CONTENT_HISTORY, .print = print_folded };
 
 static void print_branch_entries(FILE *out, const struct record *record)
 {
@@ -133,12 +144,12 @@ static void print_branch_entries(FILE *out, const struct record *record)
 	}
 }
 
-static void print_call_entries(FILE *out, const struct record *record)
+static void print_call_entries(FILE *out, const struct stack *stack)
 {
 	const char *separator = "";
 
-	for (size_t i = 0; i < record->nr_frames; i++) {
-		const struct frame *frame = &record->frames[i];
+	for (size_t i = 0; i < stack->nr_frames; i++) {
+		const struct frame *frame = &stack->frames[i];
 
 		if (frame->kind != FRAME_CALL && frame->kind != FRAME_SIGNAL)
 			continue;
@@ -150,12 +161,31 @@ static void print_call_entries(FILE *out, const struct record *record)
 		fputc('\n', out);
 }
 
-void view_history_branches(FILE *out, const struct history *history)
+/* A line for each stretch without a gap. */
+static void print_entries(struct report *report)
 {
-	for (size_t i = 0; i < history->nr_records; i++) {
-		if (history->records[i].mode == LBR_STACK_MODE_CALL_STACK)
-			print_call_entries(out, &history->records[i]);
+	for (size_t i = 0; i < report->snapshot->nr_threads; i++) {
+		const struct thread *thread = &report->snapshot->threads[i];
+
+		if (thread->record.mode == LBR_STACK_MODE_CALL_STACK)
+			print_call_entries(report->out, &thread->stack);
 		else
-			print_branch_entries(out, &history->records[i]);
+			print_branch_entries(report->out, &thread->record);
 	}
 }
+
+const struct report_view history_branches_view = {
+	"branches", CONTENT_HISTORY, .print = print_entries,
+};
+
+static void print_branches(struct report *report, const struct perf_branch_entry *entries,
+			   size_t nr)
+{
+	for (size_t i = 0; i < nr; i++)
+		fprintf(report->out, "0x%llx/0x%llx%c", entries[i].from, entries[i].to,
+			i + 1 < nr ? ' ' : '\n');
+}
+
+const struct report_view branch_stacks_view = {
+	"branches", CONTENT_BRANCH_STACKS, .branches = print_branches,
+};

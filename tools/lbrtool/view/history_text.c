@@ -2,11 +2,10 @@
 #include <inttypes.h>
 
 #include "analysis/hot.h"
-#include "symbols/dso.h"
+#include "symbols/code.h"
 #include "util/alloc.h"
 #include "util/color.h"
-#include "view/history.h"
-#include "view/threads.h"
+#include "view/parts.h"
 
 #define BAR_WIDTH 20
 
@@ -28,7 +27,7 @@ static char *describe_cause(const struct crash *crash, const struct record *reco
 	const struct branch *wild;
 	char *place, *cause;
 
-	if (!record || !record->nr_frames)
+	if (!record || !record->calls.nr_frames)
 		return xstrdup(". That thread has no record.");
 	wild = crash_wild_branch(crash, record);
 	if (!wild && crash_is_at_ip(crash, record))
@@ -36,7 +35,7 @@ static char *describe_cause(const struct crash *crash, const struct record *reco
 				 record->mode != LBR_STACK_MODE_CALL_STACK ?
 				 "The branch that went there was not recorded." :
 				 "A function that returned there is no longer open; mode branches names it.");
-	place = place_label(wild ? &wild->from : record->frames);
+	place = place_label(wild ? &wild->from : record->calls.frames);
 	if (wild)
 		cause = xasprintf(": %s %s 0x%" PRIx64 ", where there is no code.", place,
 				  verb_of(branch_classify(wild)), wild->to.address);
@@ -46,32 +45,31 @@ static char *describe_cause(const struct crash *crash, const struct record *reco
 	return cause;
 }
 
-char *history_describe_crash(const struct history *history)
+char *history_describe_crash(const struct snapshot *history)
 {
 	const struct crash *crash = &history->crash;
-	const struct record *record = NULL;
+	const struct thread *thread = snapshot_crashed_thread(history);
 	char *signal, *cause, *text;
 	char address[40] = "";
 
 	if (!crash->signal)
 		return NULL;
-	for (size_t i = 0; i < history->nr_records; i++)
-		if (history_crash_of(history, &history->records[i]))
-			record = &history->records[i];
 	if (crash->has_address)
 		snprintf(address, sizeof(address), " at address 0x%" PRIx64, crash->address);
 	signal = crash_signal_name(crash);
-	cause = describe_cause(crash, record);
+	cause = describe_cause(crash, thread ? &thread->record : NULL);
 	text = xasprintf("Thread %d died of %s%s%s", crash->tid, signal, address, cause);
 	free(signal);
 	free(cause);
 	return text;
 }
 
-static void print_heading(FILE *out, const struct record *record)
+static void print_heading(FILE *out, const struct thread *thread)
 {
-	color_print_name(out, COLOR_BOLD, record->comm[0] ? record->comm : "?");
-	fprintf(out, " (pid %d, tid %d): ", record->pid, record->tid);
+	const struct record *record = &thread->record;
+
+	color_print_name(out, COLOR_BOLD, thread->comm[0] ? thread->comm : "?");
+	fprintf(out, " (pid %d, tid %d): ", thread->pid, thread->tid);
 	if (record->status != LBR_STACK_STATUS_OK)
 		fprintf(out, "nothing recorded (%s)", status_name(record->status));
 	else if (record->mode == LBR_STACK_MODE_CALL_STACK)
@@ -81,22 +79,22 @@ static void print_heading(FILE *out, const struct record *record)
 			record->branches_seen);
 	else
 		fprintf(out, "%zu branches", record->nr_branches);
-	if (record->flags & LBR_STACK_FLAG_FROZEN)
+	if (thread->stack.flags & LBR_STACK_FLAG_FROZEN)
 		fputs(", frozen", out);
-	if (record->flags & RECORD_FLAG_UNVERIFIED)
+	if (thread->stack.flags & STACK_FLAG_UNVERIFIED)
 		fputs(", unverified", out);
 	fputc('\n', out);
 }
 
-static void print_thread(FILE *out, const struct history_view *view, const struct record *record)
+static void print_thread(const struct report *report, const struct thread *thread)
 {
-	print_heading(out, record);
-	if (record->nr_frames) {
-		fputs("  Open calls, innermost first:\n", out);
-		view_stack_text(out, record, view->source_lines);
+	print_heading(report->out, thread);
+	if (thread->stack.nr_frames) {
+		fputs("  Open calls, innermost first:\n", report->out);
+		view_stack_text(report->out, &thread->stack, report->source_lines);
 	}
-	if (record->nr_branches)
-		view_branches_text(out, record, view->top);
+	if (thread->record.nr_branches)
+		view_branches_text(report->out, &thread->record, report->top);
 }
 
 static void print_count(FILE *out, u64 count, u64 total)
@@ -128,25 +126,26 @@ static void print_histograms(FILE *out, const struct hot *hot, size_t top)
 	}
 }
 
-void view_history_text(FILE *out, const struct history_view *view)
+static void print_history(struct report *report)
 {
-	const struct history *history = view->history;
+	const struct snapshot *history = report->snapshot;
+	FILE *out = report->out;
 	char *crash = history_describe_crash(history);
-	size_t top = view->top ?: SIZE_MAX;
+	size_t top = report->top ?: SIZE_MAX;
 	struct hot hot = {};
 
 	if (crash) {
 		color_print_name(out, COLOR_RED, crash);
 		fputc('\n', out);
 	}
-	for (size_t i = 0; i < history->nr_records && i < top; i++) {
+	for (size_t i = 0; i < history->nr_threads && i < top; i++) {
 		if (i || crash)
 			fputc('\n', out);
-		print_thread(out, view, &history->records[i]);
+		print_thread(report, &history->threads[i]);
 	}
-	if (history->nr_records > top)
-		fprintf(out, "\n%zu more threads; --top 0 shows all.\n", history->nr_records - top);
-	if (view->histograms)
+	if (history->nr_threads > top)
+		fprintf(out, "\n%zu more threads; --top 0 shows all.\n", history->nr_threads - top);
+	if (!report->threads_only)
 		hot_count(&hot, history);
 	if (hot.total)
 		print_histograms(out, &hot, top);
@@ -154,3 +153,5 @@ void view_history_text(FILE *out, const struct history_view *view)
 	free(crash);
 	dso_hint_missing_symbols();
 }
+
+const struct report_view history_text_view = { "text", CONTENT_HISTORY, .print = print_history };

@@ -18,7 +18,7 @@
  * caller to fill. The scripts find it in the constant DATA.
  */
 struct json page_begin(FILE *out, const char *title, const char *body);
-/* A string in which control characters can be seen. NULL is the empty one. */
+/* Writes a string, with its control characters made visible. NULL is the empty string. */
 void page_text(struct json *json, const char *key, const char *text);
 /* Closes the object, and adds page.js and then @scripts, which ends with NULL. */
 void page_end(struct json *json, const char * const *scripts);

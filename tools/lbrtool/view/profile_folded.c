@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/fold.h"
 #include "util/duration.h"
-#include "view/report_views.h"
+#include "view/view.h"
 
 static u64 microseconds(u64 ns)
 {
@@ -9,7 +9,7 @@ static u64 microseconds(u64 ns)
 }
 
 /* With a baseline, two numbers, old and new: the form of a differential flame graph. */
-static int print_folded(struct report *report)
+static void print_folded(struct report *report)
 {
 	struct folds folds = folds_make(report->profile, report->baseline);
 
@@ -20,10 +20,8 @@ static int print_folded(struct report *report)
 		fprintf(report->out, " %lu\n", microseconds(folds.folds[i].time_ns));
 	}
 	folds_free(&folds);
-	return 0;
 }
 
 const struct report_view profile_folded_view = {
-	.print = print_folded,
-	.print_diff = print_folded,
+	"folded", CONTENT_BLOCKS, .print = print_folded, .print_diff = print_folded,
 };

@@ -6,7 +6,7 @@
 #include "symbols/dso.h"
 #include "util/alloc.h"
 #include "view/page.h"
-#include "view/report_views.h"
+#include "view/view.h"
 
 PAGE_ASSET(blocked_body, "blocked.html");
 PAGE_ASSET(blocked_flame, "flame.js");
@@ -20,16 +20,17 @@ static void keep_block(struct report *report, const struct block *block, const s
 	timeline_add(report->view_state, block, path);
 }
 
-static void put_sites(struct json *json, const struct stack_table *stacks)
+static void put_sites(struct json *json, const struct site_table *table)
 {
 	static const char * const kinds[] = {
 		[SITE_FUNCTION] = "function", [SITE_INLINED] = "inlined",
 		[SITE_TAIL_CALLER] = "tail call", [SITE_KERNEL] = "kernel", [SITE_MARK] = "mark",
+		[SITE_RUNTIME] = "function",
 	};
 
 	json_begin_array(json, "sites");
-	for (size_t i = 0; i < stacks->nr_sites; i++) {
-		const struct site *site = stacks->sites[i];
+	for (size_t i = 0; i < table->nr_sites; i++) {
+		const struct site *site = table->sites[i];
 
 		json_begin_object(json, NULL);
 		page_text(json, "name", site->label);
@@ -65,7 +66,7 @@ static void put_spans(struct json *json, const struct timeline *timeline, u64 st
 
 	json_begin_array(json, "spans");
 	for (size_t at = 0; timeline && (entry = hashmap_next(&timeline->spans, &at));) {
-		const struct span *span = entry->value;
+		const struct timeline_span *span = entry->value;
 		u64 start = max_u64(span->start_ns, start_ns);
 
 		json_begin_array(json, NULL);
@@ -80,7 +81,7 @@ static void put_spans(struct json *json, const struct timeline *timeline, u64 st
 	json_end_array(json);
 }
 
-static int print_page(struct report *report)
+static void print_page(struct report *report)
 {
 	const struct profile *profile = report->profile;
 	struct json json = page_begin(report->out, basename(report->input_name), blocked_body);
@@ -88,14 +89,13 @@ static int print_page(struct report *report)
 	json_uint(&json, "duration", profile->end_ns - profile->start_ns);
 	json_uint(&json, "lost", profile->lost);
 	json_bool(&json, "truncated", profile->truncated);
-	put_sites(&json, &profile->stacks);
+	put_sites(&json, &profile->sites);
 	json_begin_array(&json, "paths");
 	for (size_t i = 0; i < profile->nr_paths; i++)
 		put_path(&json, profile->paths[i]);
 	json_end_array(&json);
 	put_spans(&json, report->view_state, profile->start_ns);
 	page_end(&json, (const char *[]){ blocked_flame, blocked_charts, blocked_script, NULL });
-	return 0;
 }
 
 static void free_timeline(void *timeline)
@@ -105,6 +105,8 @@ static void free_timeline(void *timeline)
 }
 
 const struct report_view profile_html_view = {
+	.format = "html",
+	.content = CONTENT_BLOCKS,
 	.block = keep_block,
 	.print = print_page,
 	.free_state = free_timeline,

@@ -2,7 +2,7 @@
 #include "analysis/fold.h"
 #include "symbols/dso.h"
 #include "util/json.h"
-#include "view/report_views.h"
+#include "view/view.h"
 
 #define REPORT_JSON_VERSION 1
 
@@ -11,7 +11,7 @@ static void put_site(struct json *json, const struct site *site)
 	const struct frame *frame = &site->frame;
 
 	json_begin_object(json, NULL);
-	json_string(json, "function", site->named ? site->label : NULL);
+	json_string(json, "function", site->function);
 	json_hex(json, "address", frame->address);
 	if (site->kind != SITE_KERNEL)
 		json_string(json, "file", frame->dso ? dso_path(frame->dso) : NULL);
@@ -23,6 +23,10 @@ static void put_site(struct json *json, const struct site *site)
 		json_string(json, "source_file", site->source_file);
 		json_uint(json, "line", site->line);
 	}
+	if (site->kind == SITE_RUNTIME)
+		json_string(json, "runtime", frame_name_of(frame->name)->runtime);
+	if (frame->gap_follows)
+		json_bool(json, "gap_follows", true);
 	if (site->kind == SITE_INLINED)
 		json_bool(json, "inlined", true);
 	if (site->kind == SITE_TAIL_CALLER)
@@ -30,7 +34,7 @@ static void put_site(struct json *json, const struct site *site)
 	json_end_object(json);
 }
 
-static void put_stack(struct json *json, const char *key, const struct stack *stack)
+static void put_stack(struct json *json, const char *key, const struct site_list *stack)
 {
 	json_begin_array(json, key);
 	for (size_t i = 0; i < stack->depth; i++)
@@ -115,7 +119,7 @@ static void put_summary(struct json *json, const struct profile *profile)
 	json_bool(json, "truncated", profile->truncated);
 }
 
-static int print_profile(struct report *report)
+static void print_profile(struct report *report)
 {
 	const struct profile *profile = report->profile;
 	struct json json = { .out = report->out };
@@ -128,7 +132,6 @@ static int print_profile(struct report *report)
 		put_path(&json, profile->paths[i]);
 	json_end_array(&json);
 	json_end_object(&json);
-	return 0;
 }
 
 static void put_change(struct json *json, const struct fold *fold)
@@ -144,7 +147,7 @@ static void put_change(struct json *json, const struct fold *fold)
 	json_end_object(json);
 }
 
-static int print_diff(struct report *report)
+static void print_diff(struct report *report)
 {
 	struct folds folds = folds_make(report->profile, report->baseline);
 	struct json json = { .out = report->out };
@@ -163,7 +166,8 @@ static int print_diff(struct report *report)
 	json_end_array(&json);
 	json_end_object(&json);
 	folds_free(&folds);
-	return 0;
 }
 
-const struct report_view profile_json_view = { .print = print_profile, .print_diff = print_diff };
+const struct report_view profile_json_view = {
+	"json", CONTENT_BLOCKS, .print = print_profile, .print_diff = print_diff,
+};

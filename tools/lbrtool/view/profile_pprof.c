@@ -9,7 +9,7 @@
 #include "util/alloc.h"
 #include "util/error.h"
 #include "util/escape.h"
-#include "view/report_views.h"
+#include "view/view.h"
 
 enum { WIRE_VARINT = 0, WIRE_BYTES = 2 };
 
@@ -26,7 +26,7 @@ enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
 enum { LINE_FUNCTION = 1, LINE_NUMBER };
 enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
 
-/* Each file is mapped at 0, so that an address is an offset in it, on every machine. */
+/* Each file is mapped at 0, so that addresses are file offsets, the same on every machine. */
 #define FILE_SPAN	BIT(47)
 #define GZIP_WINDOW	(MAX_WBITS + 16)
 
@@ -41,17 +41,11 @@ struct encoder {
 	struct hashmap mappings;	/* dso -> id */
 };
 
-static void put_byte(struct message *message, u8 byte)
-{
-	message->bytes = array_grow(message->bytes, message->size, 1);
-	message->bytes[message->size++] = byte;
-}
-
 static void put_varint(struct message *message, u64 value)
 {
 	for (; value > 0x7f; value >>= 7)
-		put_byte(message, value | 0x80);
-	put_byte(message, value);
+		*array_add(message->bytes, message->size) = value | 0x80;
+	*array_add(message->bytes, message->size) = value;
 }
 
 static void put_number(struct message *message, unsigned int field, u64 value)
@@ -65,7 +59,7 @@ static void put_bytes(struct message *message, unsigned int field, const void *b
 	put_varint(message, field << 3 | WIRE_BYTES);
 	put_varint(message, size);
 	for (size_t i = 0; i < size; i++)
-		put_byte(message, ((const u8 *)bytes)[i]);
+		*array_add(message->bytes, message->size) = ((const u8 *)bytes)[i];
 }
 
 /* Uses up @inner. */
@@ -151,7 +145,7 @@ static void put_path(struct encoder *encoder, const struct path *path)
 	put_message(&encoder->profile, PROFILE_SAMPLE, sample);
 }
 
-static int write_gzip(FILE *out, const struct message *message)
+static void write_gzip(FILE *out, const struct message *message)
 {
 	z_stream stream = { .next_in = message->bytes, .avail_in = message->size };
 	u8 chunk[16384];
@@ -167,15 +161,13 @@ static int write_gzip(FILE *out, const struct message *message)
 	}
 	deflateEnd(&stream);
 	if (result != Z_STREAM_END)
-		return pr_err("cannot compress the profile: %s", zError(result));
-	return 0;
+		die("cannot compress the profile: %s", zError(result));
 }
 
-static int print_pprof(struct report *report)
+static void print_pprof(struct report *report)
 {
 	const struct profile *profile = report->profile;
 	struct encoder encoder = {};
-	int result;
 
 	string_index(&encoder, "");
 	put_message(&encoder.profile, PROFILE_SAMPLE_TYPE,
@@ -187,16 +179,17 @@ static int print_pprof(struct report *report)
 	for (size_t i = 0; profile->nr_paths && i < profile->paths[0]->outline_depth; i++)
 		if (profile->paths[0]->outline[i]->frame.dso)
 			mapping_id(&encoder, profile->paths[0]->outline[i]->frame.dso);
-	for (size_t i = 0; i < profile->stacks.nr_sites; i++)
-		put_site(&encoder, profile->stacks.sites[i]);
+	for (size_t i = 0; i < profile->sites.nr_sites; i++)
+		put_site(&encoder, profile->sites.sites[i]);
 	for (size_t i = 0; i < profile->nr_paths; i++)
 		put_path(&encoder, profile->paths[i]);
 
-	result = write_gzip(report->out, &encoder.profile);
+	write_gzip(report->out, &encoder.profile);
 	free(encoder.profile.bytes);
 	hashmap_clear(&encoder.strings, NULL);
 	hashmap_clear(&encoder.mappings, NULL);
-	return result;
 }
 
-const struct report_view profile_pprof_view = { .print = print_pprof, .binary = true };
+const struct report_view profile_pprof_view = {
+	"pprof", CONTENT_BLOCKS, .print = print_pprof, .binary = true,
+};

@@ -6,7 +6,7 @@
 #include "util/color.h"
 #include "util/duration.h"
 #include "util/escape.h"
-#include "view/report_views.h"
+#include "view/view.h"
 
 #define NAME_COLUMNS	36
 #define WAKERS_SHOWN	3
@@ -37,7 +37,7 @@ static void print_where(FILE *out, const struct site *site)
 		fprintf(out, ":%u", site->line);
 	} else if (site->kind == SITE_KERNEL) {
 		fputs("[kernel]", out);
-	} else if (site->frame.dso && site->named) {
+	} else if (site->frame.dso && site->function) {
 		escape_print(out, basename(dso_path(site->frame.dso)), ESCAPE_TERMINAL);
 	} else if (site->frame.dso) {
 		build_id = dso_build_id(site->frame.dso);
@@ -51,7 +51,7 @@ static void print_where(FILE *out, const struct site *site)
 		fputs(" (tail call)", out);
 }
 
-static void print_stack(FILE *out, const struct stack *stack, int indent, size_t limit)
+static void print_stack(FILE *out, const struct site_list *stack, int indent, size_t limit)
 {
 	for (size_t i = 0; i < min_u64(stack->depth, limit); i++) {
 		const struct site *site = stack->sites[i];
@@ -64,6 +64,8 @@ static void print_stack(FILE *out, const struct stack *stack, int indent, size_t
 			color(out, COLOR_DIM));
 		print_where(out, site);
 		fprintf(out, "%s\n", color(out, COLOR_RESET));
+		if (site->frame.gap_follows)
+			fprintf(out, "%*s... frames may be missing here\n", indent, "");
 	}
 	if (stack->depth > limit)
 		fprintf(out, "%*s(%zu more)\n", indent, "", stack->depth - limit);
@@ -99,7 +101,7 @@ static void print_wakers(FILE *out, const struct path *path)
 
 static void print_figures(FILE *out, const struct path *path)
 {
-	const struct site *channel = stack_wait_channel(path->kernel);
+	const struct site *channel = path_wait_channel(path);
 
 	fprintf(out, "    %lu block%s: median %s, p99 %s, max %s", path->count, plural(path->count),
 		duration_format(path_percentile(path, 50)).text,
@@ -144,10 +146,10 @@ static void print_summary(FILE *out, const struct profile *profile)
 
 static size_t how_many(const struct report *report, size_t count)
 {
-	return report->options->top ? min_u64(report->options->top, count) : count;
+	return report->top ? min_u64(report->top, count) : count;
 }
 
-static int print_profile(struct report *report)
+static void print_profile(struct report *report)
 {
 	const struct profile *profile = report->profile;
 	size_t shown = how_many(report, profile->nr_paths);
@@ -173,7 +175,6 @@ static int print_profile(struct report *report)
 		fprintf(out, "\n%zu more path%s, with %s (%.1f%%); --top 0 lists all\n",
 			profile->nr_paths - shown, plural(profile->nr_paths - shown),
 			duration_format(rest).text, percent(rest, profile->total_ns));
-	return 0;
 }
 
 static void print_change(FILE *out, const struct fold *fold)
@@ -195,7 +196,7 @@ static void print_change(FILE *out, const struct fold *fold)
 	print_place(out, fold->path->place);
 }
 
-static int print_diff(struct report *report)
+static void print_diff(struct report *report)
 {
 	struct folds folds = folds_make(report->profile, report->baseline);
 	size_t changed = 0, shown;
@@ -217,7 +218,8 @@ static int print_diff(struct report *report)
 		fprintf(out, "\n%zu smaller change%s; --top 0 lists all\n", changed - shown,
 			plural(changed - shown));
 	folds_free(&folds);
-	return 0;
 }
 
-const struct report_view profile_text_view = { .print = print_profile, .print_diff = print_diff };
+const struct report_view profile_text_view = {
+	"text", CONTENT_BLOCKS, .print = print_profile, .print_diff = print_diff,
+};

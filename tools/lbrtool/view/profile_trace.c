@@ -6,17 +6,17 @@
 #include "util/alloc.h"
 #include "util/duration.h"
 #include "util/json.h"
-#include "view/report_views.h"
+#include "view/view.h"
 
-struct trace {
+struct trace_printer {
 	struct json json;
 	struct hashmap names;	/* tid -> the comm last printed */
 	struct hashmap stacks;	/* path -> its folded line */
 };
 
-static struct trace *get_trace(struct report *report)
+static struct trace_printer *get_trace(struct report *report)
 {
-	struct trace *trace = report->view_state;
+	struct trace_printer *trace = report->view_state;
 
 	if (trace)
 		return trace;
@@ -53,7 +53,7 @@ static void put_name(struct json *json, const char *what, const struct block *bl
 	json_end_object(json);
 }
 
-static void name_thread(struct trace *trace, const struct block *block)
+static void name_thread(struct trace_printer *trace, const struct block *block)
 {
 	struct hashmap_entry *entry = hashmap_insert(&trace->names, &block->tid,
 						     sizeof(block->tid));
@@ -67,7 +67,8 @@ static void name_thread(struct trace *trace, const struct block *block)
 		put_name(&trace->json, "process_name", block);
 }
 
-static void put_details(struct trace *trace, const struct block *block, const struct path *path)
+static void put_details(struct trace_printer *trace, const struct block *block,
+			const struct path *path)
 {
 	struct hashmap_entry *stack = hashmap_insert(&trace->stacks, &path->id, sizeof(path->id));
 	struct json *json = &trace->json;
@@ -102,12 +103,12 @@ static const char *slice_name(const struct path *path)
 
 static void print_block(struct report *report, const struct block *block, const struct path *path)
 {
-	struct trace *trace = get_trace(report);
+	struct trace_printer *trace = get_trace(report);
 	struct json *json = &trace->json;
 	bool single = block->count <= 1;
 
 	name_thread(trace, block);
-	/* A sum has no place in time but its end. */
+	/* A sum of blocks has only an end time, so it becomes an instant, not a slice. */
 	begin_event(json, single ? "X" : "i", slice_name(path), block);
 	json_string(json, "cat", wait_kind_name(path->kind));
 	put_microseconds(json, "ts", single ? block_start_ns(block) : block->end_ns);
@@ -126,18 +127,17 @@ static void print_block(struct report *report, const struct block *block, const 
 	}
 }
 
-static int finish_trace(struct report *report)
+static void finish_trace(struct report *report)
 {
-	struct trace *trace = get_trace(report);
+	struct trace_printer *trace = get_trace(report);
 
 	json_end_array(&trace->json);
 	json_end_object(&trace->json);
-	return 0;
 }
 
 static void free_trace(void *state)
 {
-	struct trace *trace = state;
+	struct trace_printer *trace = state;
 
 	hashmap_clear(&trace->names, free);
 	hashmap_clear(&trace->stacks, free);
@@ -145,6 +145,8 @@ static void free_trace(void *state)
 }
 
 const struct report_view profile_trace_view = {
+	.format = "trace",
+	.content = CONTENT_BLOCKS,
 	.block = print_block,
 	.print = finish_trace,
 	.free_state = free_trace,

@@ -3,59 +3,15 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "symbols/dso.h"
+#include "symbols/sites.h"
 #include "util/color.h"
 #include "util/escape.h"
-#include "view/stack.h"
-#include "view/threads.h"
+#include "view/parts.h"
 
 #define NAME_COLUMN	32
 /* A frame that repeats more often than this is printed once. */
 #define MAX_REPEATS	128
-
-struct frame_details frame_details(const struct record *record, size_t index, bool source_lines)
-{
-	const struct frame *frame = &record->frames[index];
-	const struct symbol *symbol = frame_symbol(frame);
-	bool after_gap = (record->flags & LBR_STACK_FLAG_GAP) && index == record->gap_after + 1;
-	struct frame_details details = { .function = symbol ? symbol->name : NULL };
-	struct frame left;
-
-	if (source_lines)
-		details.nr_lines = dso_source_lines(frame->dso, frame_lookup_offset(frame),
-						    &details.lines);
-	if (!symbol && details.nr_lines)
-		details.function = details.lines[details.nr_lines - 1].function;
-	if (index && !after_gap && frame->kind != FRAME_SIGNAL &&
-	    frame_tail_call(frame, frame - 1, &left))
-		details.tail_call = frame_symbol(&left)->name;
-	details.return_address = frame_return_address(frame);
-	return details;
-}
-
-const char *state_name(char state)
-{
-	switch (state) {
-	case 'R':
-		return "running";
-	case 'S':
-		return "sleeping";
-	case 'D':
-		return "in uninterruptible sleep";
-	case 'T':
-		return "stopped";
-	case 't':
-		return "stopped by a tracer";
-	case 'Z':
-	case 'X':
-		return "exited";
-	case 'I':
-		return "idle";
-	case 'P':
-		return "parked";
-	default:
-		return "last seen";
-	}
-}
 
 static void print_name(FILE *out, enum color which, const char *name)
 {
@@ -63,13 +19,13 @@ static void print_name(FILE *out, enum color which, const char *name)
 	fprintf(out, "%*s", (int)(NAME_COLUMN - min_u64(strlen(name), NAME_COLUMN)) + 1, "");
 }
 
-static void print_line(FILE *out, const struct source_line *line)
+static void print_line(FILE *out, const struct site *site)
 {
-	if (!line->file)
+	if (!site->source_file)
 		return;
 	fputs("  ", out);
-	color_print_name(out, COLOR_GREEN, basename(line->file));
-	fprintf(out, ":%u", line->line);
+	color_print_name(out, COLOR_GREEN, basename(site->source_file));
+	fprintf(out, ":%u", site->line);
 }
 
 static void print_location(FILE *out, const struct frame *frame, bool has_name)
@@ -88,42 +44,37 @@ static void print_location(FILE *out, const struct frame *frame, bool has_name)
 			color(out, COLOR_RESET));
 }
 
-static void print_frame(FILE *out, const struct record *record, size_t index, bool source_lines)
+/* For a site that has no frame of its own in machine code. */
+static void print_unnumbered(FILE *out, const struct site *site)
 {
-	struct frame_details details = frame_details(record, index, source_lines);
-	const struct frame *frame = &record->frames[index];
-
-	if (frame->kind == FRAME_SIGNAL)
-		fputs("         <signal handler called>\n", out);
-	if (details.tail_call) {
-		fputs("         ", out);
-		print_name(out, COLOR_CYAN, details.tail_call);
-		fputs("(left by a tail call)\n", out);
-	}
-	for (size_t i = 0; i + 1 < details.nr_lines; i++) {
-		fputs("         ", out);
-		print_name(out, COLOR_CYAN, details.lines[i].function ?: "??");
-		fputs("(inlined)", out);
-		print_line(out, &details.lines[i]);
-		fputc('\n', out);
-	}
-	fprintf(out, "    #%-3zu ", index);
-	print_name(out, details.function ? COLOR_BOLD : COLOR_DIM, details.function ?: "??");
-	print_location(out, frame, details.function);
-	if (details.nr_lines)
-		print_line(out, &details.lines[details.nr_lines - 1]);
-	if (frame->origin && frame->origin != record->source)
-		fprintf(out, "  [%s]", origin_name(frame->origin));
+	fputs("         ", out);
+	print_name(out, COLOR_CYAN, site->function ?: "??");
+	if (site->kind == SITE_RUNTIME)
+		fprintf(out, "(%s)", frame_name_of(site->frame.name)->runtime);
+	else
+		fputs(site->kind == SITE_INLINED ? "(inlined)" : "(left by a tail call)", out);
+	print_line(out, site);
 	fputc('\n', out);
 }
 
-static size_t count_repeats(const struct record *record, size_t first)
+static void print_function(FILE *out, const struct site *site, size_t number, enum origin source)
 {
+	fprintf(out, "    #%-3zu ", number);
+	print_name(out, site->function ? COLOR_BOLD : COLOR_DIM, site->function ?: "??");
+	print_location(out, &site->frame, site->function);
+	print_line(out, site);
+	if (site->frame.origin && site->frame.origin != source)
+		fprintf(out, "  [%s]", origin_name(site->frame.origin));
+	fputc('\n', out);
+}
+
+static size_t count_repeats(const struct stack *stack, size_t first)
+{
+	const struct frame *frames = stack->frames;
 	size_t last = first;
 
-	while (last + 1 < record->nr_frames &&
-	       record->frames[last + 1].address == record->frames[first].address &&
-	       !((record->flags & LBR_STACK_FLAG_GAP) && last == record->gap_after))
+	while (last + 1 < stack->nr_frames && frames[last + 1].address == frames[first].address &&
+	       frames[last + 1].name == frames[first].name && !frames[last].gap_follows)
 		last++;
 	return last - first;
 }
@@ -133,20 +84,32 @@ static void print_warning(FILE *out, const char *text)
 	fprintf(out, "         %s%s%s\n", color(out, COLOR_YELLOW), text, color(out, COLOR_RESET));
 }
 
-void view_stack_text(FILE *out, const struct record *record, bool source_lines)
+void view_stack_text(FILE *out, const struct stack *stack, bool source_lines)
 {
-	for (size_t i = 0; i < record->nr_frames; i++) {
-		size_t repeats = count_repeats(record, i);
+	struct stack user = stack_user_part(stack);
+	size_t number = 0;
 
-		print_frame(out, record, i, source_lines);
+	for (size_t i = 0; i < user.nr_frames; i++) {
+		struct site sites[MAX_FRAME_SITES];
+		size_t nr = frame_sites(&user, i, source_lines, sites);
+		size_t repeats = count_repeats(&user, i);
+
+		if (user.frames[i].kind == FRAME_SIGNAL)
+			fputs("         <signal handler called>\n", out);
+		for (const struct site *site = sites; site < sites + nr; site++) {
+			if (site->kind == SITE_FUNCTION)
+				print_function(out, site, number++, user.source);
+			else
+				print_unnumbered(out, site);
+		}
 		if (repeats > MAX_REPEATS) {
 			fprintf(out, "         ... the same frame %zu more times\n", repeats);
 			i += repeats;
+			number += user.frames[i].domain == FRAME_USER ? repeats : 0;
 		}
-		if ((record->flags & LBR_STACK_FLAG_GAP) && i == record->gap_after)
+		if (user.frames[i].gap_follows)
 			print_warning(out, "... frames may be missing here");
 	}
-	if (record->nr_frames &&
-	    (record->flags & (LBR_STACK_FLAG_TRUNCATED | LBR_STACK_FLAG_PARTIAL)))
+	if (user.nr_frames && user.flags & STACK_FLAGS_SHORT)
 		print_warning(out, "... the outer frames are not known");
 }

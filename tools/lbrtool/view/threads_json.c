@@ -1,44 +1,47 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "model/wait.h"
-#include "util/json.h"
-#include "view/history.h"
-#include "view/stack.h"
-#include "view/threads.h"
+#include <stdlib.h>
+
+#include "symbols/code.h"
+#include "symbols/sites.h"
+#include "view/parts.h"
 
 #define JSON_VERSION 1
 
-static void print_source_line(struct json *json, const struct source_line *line)
+static void print_source_line(struct json *json, const struct site *site)
 {
-	if (!line->file)
+	if (!site->source_file)
 		return;
-	json_string(json, "source_file", line->file);
-	json_uint(json, "line", line->line);
+	json_string(json, "source_file", site->source_file);
+	json_uint(json, "line", site->line);
 }
 
-static void print_inlined(struct json *json, const struct frame_details *details)
+static void print_inlined(struct json *json, const struct site *site)
 {
 	json_begin_array(json, "inlined");
-	for (size_t i = 0; i + 1 < details->nr_lines; i++) {
+	for (; site->kind == SITE_INLINED; site++) {
 		json_begin_object(json, NULL);
-		json_string(json, "function", details->lines[i].function);
-		print_source_line(json, &details->lines[i]);
+		json_string(json, "function", site->function);
+		print_source_line(json, site);
 		json_end_object(json);
 	}
 	json_end_array(json);
 }
 
-static void print_frame(struct json *json, const struct record *record, size_t index,
+static void print_frame(struct json *json, const struct stack *stack, size_t index,
 			bool source_lines)
 {
 	static const char * const kinds[] = {
 		[FRAME_IP] = "ip", [FRAME_CALL] = "call", [FRAME_RETURN] = "return",
 		[FRAME_SIGNAL] = "signal",
 	};
-	struct frame_details details = frame_details(record, index, source_lines);
-	const struct frame *frame = &record->frames[index];
+	const struct frame *frame = &stack->frames[index];
+	u64 return_address = frame_return_address(frame);
+	struct site sites[MAX_FRAME_SITES];
+	const struct site *own = &sites[frame_sites(stack, index, source_lines, sites) - 1];
+	const struct site *inner = sites;
 
 	json_begin_object(json, NULL);
-	json_string(json, "function", details.function);
+	json_string(json, "function", own->function);
 	json_string(json, "file", frame->dso ? dso_path(frame->dso) : NULL);
 	if (frame->dso)
 		json_hex(json, "offset", frame->offset);
@@ -46,22 +49,23 @@ static void print_frame(struct json *json, const struct record *record, size_t i
 		json_string(json, "offset", NULL);
 	json_hex(json, "address", frame->address);
 	json_string(json, "kind", kinds[frame->kind]);
-	json_string(json, "source", origin_name(frame->origin ?: record->source));
-	if (details.return_address)
-		json_hex(json, "return_address", details.return_address);
+	json_string(json, "source", origin_name(frame->origin ?: stack->source));
+	if (return_address)
+		json_hex(json, "return_address", return_address);
 	if (frame->dso && dso_build_id(frame->dso))
 		json_string(json, "build_id", dso_build_id(frame->dso));
-	if (details.tail_call)
-		json_string(json, "tail_call", details.tail_call);
-	if (details.nr_lines)
-		print_source_line(json, &details.lines[details.nr_lines - 1]);
-	if (details.nr_lines > 1)
-		print_inlined(json, &details);
+	if (inner->kind == SITE_TAIL_CALLER)
+		json_string(json, "tail_call", (inner++)->function);
+	print_source_line(json, own);
+	if (inner != own)
+		print_inlined(json, inner);
 	json_end_object(json);
 }
 
 static void print_wait(struct json *json, const struct wait *wait)
 {
+	char *object = wait_resource_in_words(wait);
+
 	json_begin_object(json, "wait");
 	json_string(json, "syscall", wait->syscall);
 	if (wait->syscall) {
@@ -70,12 +74,13 @@ static void print_wait(struct json *json, const struct wait *wait)
 			json_hex(json, NULL, wait->args[i]);
 		json_end_array(json);
 	}
-	if (wait->object)
-		json_string(json, "object", wait->object);
+	if (object)
+		json_string(json, "object", object);
+	free(object);
 	if (wait->has_timeout)
 		json_uint(json, "timeout_ns", wait->timeout_ns);
-	if (wait->owner)
-		json_int(json, "owner", wait->owner);
+	if (wait->nr_holders)
+		json_int(json, "owner", wait->holders->id);
 	if (wait->wakeups_per_second)
 		json_uint(json, "wakeups_per_second", wait->wakeups_per_second);
 	if (wait->deadlock) {
@@ -87,54 +92,93 @@ static void print_wait(struct json *json, const struct wait *wait)
 	json_end_object(json);
 }
 
-void view_thread_json(struct json *json, const struct record *record, bool source_lines)
+/* Frames of the kernel or of a runtime have only their names. */
+static void print_named_frame(struct json *json, const struct stack *stack, size_t index)
 {
-	json_int(json, "pid", record->pid);
-	json_int(json, "tid", record->tid);
-	json_string(json, "comm", record->comm);
-	json_string(json, "state", record->state ? (char[]){ record->state, '\0' } : NULL);
-	json_string(json, "source", origin_name(record->source));
-	json_begin_array(json, "flags");
-	for (u32 flag = 1; flag && flag <= record->flags; flag <<= 1)
-		if ((record->flags & flag) && flag_name(flag))
-			json_string(json, NULL, flag_name(flag));
-	json_end_array(json);
-	if (record->flags & LBR_STACK_FLAG_GAP)
-		json_uint(json, "gap_after", record->gap_after);
-	if (record->blocked_ns)
-		json_uint(json, "blocked_ns", record->blocked_ns);
-	if (record->wait)
-		print_wait(json, record->wait);
-	if (record->note)
-		json_string(json, "note", record->note);
+	const struct frame_name *name = frame_name_of(stack->frames[index].name);
+	struct site sites[MAX_FRAME_SITES];
 
-	json_begin_array(json, "frames");
-	for (size_t i = 0; i < record->nr_frames; i++)
-		print_frame(json, record, i, source_lines);
-	json_end_array(json);
-	json_begin_array(json, "kernel_frames");
-	for (size_t i = 0; i < record->nr_kernel_frames; i++) {
-		json_begin_object(json, NULL);
-		json_string(json, "function", record->kernel_frames[i]);
-		json_end_object(json);
+	frame_sites(stack, index, false, sites);
+	json_begin_object(json, NULL);
+	if (name->runtime)
+		json_string(json, "runtime", name->runtime);
+	json_string(json, "function", sites->function);
+	print_source_line(json, sites);
+	json_end_object(json);
+}
+
+static void print_frames(struct json *json, const char *key, const struct stack *stack,
+			 enum frame_domain domain, bool source_lines)
+{
+	json_begin_array(json, key);
+	for (size_t i = 0; i < stack->nr_frames; i++) {
+		if (stack->frames[i].domain != domain)
+			continue;
+		if (domain == FRAME_USER)
+			print_frame(json, stack, i, source_lines);
+		else
+			print_named_frame(json, stack, i);
 	}
 	json_end_array(json);
 }
 
-void view_threads_json(FILE *out, const struct threads_view *view)
+static size_t count_frames(const struct stack *stack, size_t end, enum frame_domain domain)
 {
-	struct json json = { .out = out };
+	size_t count = 0;
+
+	while (end--)
+		count += stack->frames[end].domain == domain;
+	return count;
+}
+
+static void print_thread(struct json *json, const struct thread *thread, bool source_lines)
+{
+	const struct stack *stack = &thread->stack;
+	const char *flags[MAX_FLAG_NAMES];
+	size_t nr_flags = flag_names(stack->flags, flags);
+	size_t before_gap = count_frames(stack, stack_unbroken_frames(stack), FRAME_USER);
+
+	json_begin_object(json, NULL);
+	json_int(json, "pid", thread->pid);
+	json_int(json, "tid", thread->tid);
+	json_string(json, "comm", thread->comm);
+	json_string(json, "state", thread->state ? (char[]){ thread->state, '\0' } : NULL);
+	json_string(json, "source", origin_name(stack->source));
+	json_begin_array(json, "flags");
+	for (size_t i = 0; i < nr_flags; i++)
+		json_string(json, NULL, flags[i]);
+	json_end_array(json);
+	if (stack->flags & LBR_STACK_FLAG_GAP)
+		json_uint(json, "gap_after", before_gap - !!before_gap);
+	if (thread->blocked_ns)
+		json_uint(json, "blocked_ns", thread->blocked_ns);
+	if (thread->wait)
+		print_wait(json, thread->wait);
+	if (thread->note)
+		json_string(json, "note", thread->note);
+	print_frames(json, "frames", stack, FRAME_USER, source_lines);
+	print_frames(json, "kernel_frames", stack, FRAME_KERNEL, false);
+	if (count_frames(stack, stack->nr_frames, FRAME_RUNTIME))
+		print_frames(json, "runtime_frames", stack, FRAME_RUNTIME, false);
+	if (thread->record.nr_branches)
+		view_branches_json(json, &thread->record);
+	json_end_object(json);
+}
+
+void view_snapshot_json(struct json *json, const struct report *report)
+{
+	json_begin_array(json, "threads");
+	for (size_t i = 0; i < report->snapshot->nr_threads; i++)
+		print_thread(json, &report->snapshot->threads[i], report->source_lines);
+	json_end_array(json);
+}
+
+void view_threads_json(struct report *report)
+{
+	struct json json = { .out = report->out };
 
 	json_begin_object(&json, NULL);
 	json_uint(&json, "version", JSON_VERSION);
-	json_begin_array(&json, "threads");
-	for (size_t i = 0; i < view->nr_records; i++) {
-		json_begin_object(&json, NULL);
-		view_thread_json(&json, &view->records[i], view->source_lines);
-		if (view->records[i].nr_branches)
-			view_branches_json(&json, &view->records[i]);
-		json_end_object(&json);
-	}
-	json_end_array(&json);
+	view_snapshot_json(&json, report);
 	json_end_object(&json);
 }

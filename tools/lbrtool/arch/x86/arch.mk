@@ -1,5 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 
+ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
+HOST_ARCH	:= arch_x86_64
+HOST_ARCH_DIR	:= arch/x86
+endif
+
 LIBS += -lZydis
 
 # The names of system calls, as array initializers, from the kernel's headers.

@@ -2,29 +2,35 @@
 /* x86 instructions, read from the file. */
 #include <string.h>
 
-#include "arch/x86/decode.h"
-#include "symbols/internal.h"
-#include "util/alloc.h"
+#include "arch/x86/x86.h"
 
-bool dso_decode(struct dso *dso, u64 offset, ZydisDecodedInstruction *insn,
+#define BND_PREFIX		0xf2
+#define OPCODE_JUMP_INDIRECT	0xff
+#define MODRM_DISPLACEMENT	0x25	/* from rip; absolute in 32-bit code */
+#define MODRM_FROM_EBX		0xa3	/* which holds the GOT's address */
+#define ENDBR_SIZE		4
+#define JUMP_SIZE		6
+
+bool x86_decode(const struct code *code, u64 offset, ZydisDecodedInstruction *insn,
 		ZydisDecodedOperand *operands)
 {
+	size_t size = code->size - offset;
 	ZydisDecoder decoder;
-	size_t size;
-	const u8 *code = dso_bytes(dso, offset, &size);
+	const u8 *bytes;
 
-	if (!code)
+	if (offset >= code->size)
 		return false;
-	if (dso->is_32bit)
+	bytes = code->bytes + offset;
+	if (code->arch == &arch_i386)
 		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_COMPAT_32, ZYDIS_STACK_WIDTH_32);
 	else
 		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	if (operands)
-		return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code, size, insn, operands));
-	return ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code, size, insn));
+		return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, insn, operands));
+	return ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size, insn));
 }
 
-enum branch_kind instruction_kind(const ZydisDecodedInstruction *insn)
+enum branch_kind x86_branch_kind(const ZydisDecodedInstruction *insn)
 {
 	bool direct = insn->raw.imm[0].is_relative;
 
@@ -45,34 +51,33 @@ enum branch_kind instruction_kind(const ZydisDecodedInstruction *insn)
 	}
 }
 
-bool dso_decode_branch(struct dso *dso, u64 offset, struct instruction *insn)
+bool x86_decode_branch(const struct code *code, u64 offset, struct instruction *insn)
 {
 	ZydisDecodedInstruction decoded;
 
-	*insn = (struct instruction){ };
-	if (!dso_decode(dso, offset, &decoded, NULL))
+	if (!x86_decode(code, offset, &decoded, NULL))
 		return false;
-	insn->kind = instruction_kind(&decoded);
+	insn->kind = x86_branch_kind(&decoded);
 	insn->length = decoded.length;
 	if (decoded.raw.imm[0].is_relative)
 		insn->displacement = decoded.raw.imm[0].value.s;
 	return insn->kind != BRANCH_UNKNOWN;
 }
 
-static bool decode_call_before(struct dso *dso, u64 offset, struct instruction *call)
+bool x86_decode_call_before(const struct code *code, u64 offset, struct instruction *call)
 {
-	/* Most common first. A call with prefixes ends in one without. */
+	/* Most common first. No longer one is needed: a call without its prefixes is a call. */
 	static const u8 lengths[] = { 5, 2, 3, 6, 7, 4 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(lengths); i++)
-		if (dso_decode_branch(dso, offset - lengths[i], call) &&
+		if (x86_decode_branch(code, offset - lengths[i], call) &&
 		    call->length == lengths[i] &&
 		    (call->kind == BRANCH_CALL || call->kind == BRANCH_INDIRECT_CALL))
 			return true;
 	return false;
 }
 
-bool dso_is_sigreturn(struct dso *dso, u64 offset)
+bool x86_is_sigreturn(const struct code *code, u64 offset)
 {
 	static const struct {
 		size_t size;
@@ -83,29 +88,29 @@ bool dso_is_sigreturn(struct dso *dso, u64 offset)
 		{ 7, { 0xb8, 173, 0, 0, 0, 0xcd, 0x80 } },		/* i386 rt_sigreturn */
 		{ 8, { 0x58, 0xb8, 119, 0, 0, 0, 0xcd, 0x80 } },	/* i386 sigreturn */
 	};
-	size_t size;
-	const u8 *code = dso_bytes(dso, offset, &size);
 
-	for (size_t i = 0; code && i < ARRAY_SIZE(forms); i++)
-		if (size >= forms[i].size && !memcmp(code, forms[i].code, forms[i].size))
+	for (size_t i = 0; offset < code->size && i < ARRAY_SIZE(forms); i++)
+		if (code->size - offset >= forms[i].size &&
+		    !memcmp(code->bytes + offset, forms[i].code, forms[i].size))
 			return true;
 	return false;
 }
 
-const struct return_site *dso_return_site(struct dso *dso, u64 offset)
+u64 x86_plt_slot(const struct code *code, u64 offset, u64 vaddr, u64 got)
 {
-	struct hashmap_entry *entry = hashmap_insert(&dso->return_sites, &offset, sizeof(offset));
-	struct return_site *site = entry->value;
-	u64 start;
+	const u8 *entry = code->bytes + offset;
+	size_t at = 0, size = code->size - offset;
+	s32 displacement;
 
-	if (site)
-		return site;
-	site = xcalloc(1, sizeof(*site));
-	entry->value = site;
-	if (!decode_call_before(dso, offset, &site->call)) {
-		site->call.kind = BRANCH_UNKNOWN;
-		site->is_trampoline = dso_function_start(dso, offset, &start) && start == offset;
-	}
-	site->is_trampoline |= dso_is_sigreturn(dso, offset);
-	return site;
+	if (size > ENDBR_SIZE && !memcmp(entry, "\xf3\x0f\x1e", ENDBR_SIZE - 1))
+		at += ENDBR_SIZE;
+	at += entry[at] == BND_PREFIX;
+	if (at + JUMP_SIZE > size || entry[at] != OPCODE_JUMP_INDIRECT)
+		return 0;
+	memcpy(&displacement, entry + at + 2, sizeof(displacement));
+	if (entry[at + 1] == MODRM_FROM_EBX)
+		return got + displacement;
+	if (entry[at + 1] != MODRM_DISPLACEMENT)
+		return 0;
+	return code->arch == &arch_i386 ? (u32)displacement : vaddr + at + JUMP_SIZE + displacement;
 }

@@ -5,15 +5,14 @@
  * known only at run time (alloca, a realigned stack), is unknown.
  */
 
-#include "arch/layout.h"
-#include "arch/x86/decode.h"
-#include "symbols/internal.h"
+#include "arch/x86/x86.h"
 #include "util/alloc.h"
+#include "util/hashmap.h"
 
 #define MAX_STEPS 100000
 
-struct analysis {
-	struct dso *dso;
+struct code_walk {
+	const struct code *code;
 	s64 word;
 	u64 start, size;		/* of the function; size is 0 if unknown */
 	struct hashmap states;		/* offset -> struct frame_layout, before it runs */
@@ -24,7 +23,8 @@ struct analysis {
 	size_t steps;
 };
 
-static void merge(struct frame_layout *into, const struct frame_layout *other, bool *changed)
+/* Returns whether @into changed. */
+static bool merge(struct frame_layout *into, const struct frame_layout *other)
 {
 	struct frame_layout old = *into;
 
@@ -32,28 +32,21 @@ static void merge(struct frame_layout *into, const struct frame_layout *other, b
 		*into = *other;
 	if (into->sp_depth != other->sp_depth)
 		into->sp_depth = LAYOUT_UNKNOWN;
-	if (into->saved_bp_depth != other->saved_bp_depth)
-		into->saved_bp_depth = LAYOUT_UNKNOWN;
-	if (into->bp_use != other->bp_use || into->bp_depth != other->bp_depth) {
-		into->bp_use = BP_OTHER;
-		into->bp_depth = LAYOUT_UNKNOWN;
+	if (into->saved_fp_depth != other->saved_fp_depth)
+		into->saved_fp_depth = LAYOUT_UNKNOWN;
+	if (into->fp_use != other->fp_use || into->fp_depth != other->fp_depth) {
+		into->fp_use = FP_OTHER;
+		into->fp_depth = LAYOUT_UNKNOWN;
 	}
-	*changed = !old.reached || old.sp_depth != into->sp_depth || old.bp_use != into->bp_use ||
-		   old.saved_bp_depth != into->saved_bp_depth;
+	return !old.reached || old.sp_depth != into->sp_depth || old.fp_use != into->fp_use ||
+	       old.saved_fp_depth != into->saved_fp_depth;
 }
 
-static void reach(struct analysis *analysis, u64 offset, const struct frame_layout *state)
+static void reach(struct code_walk *walk, u64 offset, const struct frame_layout *state)
 {
-	struct hashmap_entry *entry = hashmap_insert(&analysis->states, &offset, sizeof(offset));
-	bool changed;
-
-	if (!entry->value)
-		entry->value = xcalloc(1, sizeof(*state));
-	merge(entry->value, state, &changed);
-	if (!changed)
-		return;
-	analysis->pending = array_grow(analysis->pending, analysis->nr_pending, sizeof(offset));
-	analysis->pending[analysis->nr_pending++] = offset;
+	if (merge(hashmap_get_or_new(&walk->states, &offset, sizeof(offset), sizeof(*state)),
+		  state))
+		*array_add(walk->pending, walk->nr_pending) = offset;
 }
 
 static bool is_register(ZydisRegister reg, ZydisRegister full)
@@ -82,15 +75,15 @@ static s64 deepen(s64 depth, s64 bytes)
 	return depth == LAYOUT_UNKNOWN || depth + bytes < 0 ? LAYOUT_UNKNOWN : depth + bytes;
 }
 
-/* How deep a register points. */
+/* The depth below the CFA that sp or bp points at; unknown for any other register. */
 static s64 depth_of(const struct frame_layout *state, ZydisRegister reg)
 {
 	if (is_register(reg, ZYDIS_REGISTER_RSP))
 		return state->sp_depth;
-	return is_register(reg, ZYDIS_REGISTER_RBP) ? state->bp_depth : LAYOUT_UNKNOWN;
+	return is_register(reg, ZYDIS_REGISTER_RBP) ? state->fp_depth : LAYOUT_UNKNOWN;
 }
 
-/* How deep the register that an instruction writes points afterwards. */
+/* The depth that the instruction's destination register points at afterwards. */
 static s64 depth_written(const struct frame_layout *state, const ZydisDecodedInstruction *insn,
 			 const ZydisDecodedOperand *operands)
 {
@@ -111,12 +104,12 @@ static void pop(struct frame_layout *state, s64 bytes, bool into_bp)
 {
 	if (into_bp) {
 		bool restores = state->sp_depth != LAYOUT_UNKNOWN &&
-				state->sp_depth == state->saved_bp_depth;
+				state->sp_depth == state->saved_fp_depth;
 
-		state->bp_use = restores ? BP_UNTOUCHED : BP_OTHER;
-		state->bp_depth = LAYOUT_UNKNOWN;
+		state->fp_use = restores ? FP_UNTOUCHED : FP_OTHER;
+		state->fp_depth = LAYOUT_UNKNOWN;
 		if (restores)
-			state->saved_bp_depth = LAYOUT_UNKNOWN;
+			state->saved_fp_depth = LAYOUT_UNKNOWN;
 	}
 	state->sp_depth = deepen(state->sp_depth, -bytes);
 }
@@ -128,9 +121,9 @@ static void apply(struct frame_layout *state, const ZydisDecodedInstruction *ins
 
 	if (insn->mnemonic == ZYDIS_MNEMONIC_PUSH) {
 		state->sp_depth = deepen(state->sp_depth, width);
-		if (operand_is(operands, ZYDIS_REGISTER_RBP) && state->bp_use == BP_UNTOUCHED &&
-		    state->saved_bp_depth == LAYOUT_UNKNOWN)
-			state->saved_bp_depth = state->sp_depth;
+		if (operand_is(operands, ZYDIS_REGISTER_RBP) && state->fp_use == FP_UNTOUCHED &&
+		    state->saved_fp_depth == LAYOUT_UNKNOWN)
+			state->saved_fp_depth = state->sp_depth;
 		return;
 	}
 	if (insn->mnemonic == ZYDIS_MNEMONIC_POP && !operand_is(operands, ZYDIS_REGISTER_RSP)) {
@@ -138,7 +131,7 @@ static void apply(struct frame_layout *state, const ZydisDecodedInstruction *ins
 		return;
 	}
 	if (insn->mnemonic == ZYDIS_MNEMONIC_LEAVE) {
-		state->sp_depth = state->bp_depth;
+		state->sp_depth = state->fp_depth;
 		pop(state, width, true);
 		return;
 	}
@@ -146,56 +139,55 @@ static void apply(struct frame_layout *state, const ZydisDecodedInstruction *ins
 	if (writes(insn, operands, ZYDIS_REGISTER_RSP))
 		state->sp_depth = depth;
 	if (writes(insn, operands, ZYDIS_REGISTER_RBP)) {
-		state->bp_depth = depth;
-		state->bp_use = depth == LAYOUT_UNKNOWN ? BP_OTHER : BP_FRAME;
+		state->fp_depth = depth;
+		state->fp_use = depth == LAYOUT_UNKNOWN ? FP_OTHER : FP_FRAME;
 	}
 }
 
 /* A retpoline is an indirect jump, made by a call that is followed by "pause; lfence". */
-static bool is_retpoline_trap(struct dso *dso, u64 offset)
+static bool is_retpoline_trap(const struct code *code, u64 offset)
 {
 	ZydisDecodedInstruction insn;
 
-	return dso_decode(dso, offset, &insn, NULL) && insn.mnemonic == ZYDIS_MNEMONIC_PAUSE &&
-	       dso_decode(dso, offset + insn.length, &insn, NULL) &&
+	return x86_decode(code, offset, &insn, NULL) && insn.mnemonic == ZYDIS_MNEMONIC_PAUSE &&
+	       x86_decode(code, offset + insn.length, &insn, NULL) &&
 	       insn.mnemonic == ZYDIS_MNEMONIC_LFENCE;
 }
 
-static void visit(struct analysis *analysis, u64 offset)
+static void visit(struct code_walk *walk, u64 offset)
 {
-	struct frame_layout state = *(struct frame_layout *)hashmap_get(&analysis->states, &offset,
+	struct frame_layout state = *(struct frame_layout *)hashmap_get(&walk->states, &offset,
 									sizeof(offset));
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecodedInstruction insn;
-	bool changed;
 	u64 next;
 
-	if (!dso_decode(analysis->dso, offset, &insn, operands) ||
+	if (!x86_decode(walk->code, offset, &insn, operands) ||
 	    insn.mnemonic == ZYDIS_MNEMONIC_UD2 || insn.mnemonic == ZYDIS_MNEMONIC_HLT ||
 	    insn.mnemonic == ZYDIS_MNEMONIC_INT3)
 		return;
 	next = offset + insn.length;
-	switch (instruction_kind(&insn)) {
+	switch (x86_branch_kind(&insn)) {
 	case BRANCH_RETURN:
 		return;
 	case BRANCH_INDIRECT_JUMP:
-		analysis->jumps_indirectly = true;
-		/* With nothing on the stack it is a tail call. */
-		if (state.sp_depth != analysis->word)
-			merge(&analysis->at_switch, &state, &changed);
+		walk->jumps_indirectly = true;
+		/* With an empty frame it is a tail call; otherwise, a switch statement. */
+		if (state.sp_depth != walk->word)
+			merge(&walk->at_switch, &state);
 		return;
 	case BRANCH_JUMP:
-		reach(analysis, next + insn.raw.imm[0].value.s, &state);
+		reach(walk, next + insn.raw.imm[0].value.s, &state);
 		return;
 	case BRANCH_CONDITIONAL:
-		reach(analysis, next + insn.raw.imm[0].value.s, &state);
+		reach(walk, next + insn.raw.imm[0].value.s, &state);
 		break;
 	case BRANCH_CALL:
 		/* A call to the next instruction only pushes its address. */
 		if (!insn.raw.imm[0].value.s)
-			state.sp_depth = deepen(state.sp_depth, analysis->word);
-		if (is_retpoline_trap(analysis->dso, next)) {
-			analysis->jumps_indirectly = true;
+			state.sp_depth = deepen(state.sp_depth, walk->word);
+		if (is_retpoline_trap(walk->code, next)) {
+			walk->jumps_indirectly = true;
 			return;
 		}
 		break;
@@ -204,90 +196,80 @@ static void visit(struct analysis *analysis, u64 offset)
 	default:
 		apply(&state, &insn, operands);
 	}
-	/* The last call of a function does not return. */
-	if (!analysis->size || next != analysis->start + analysis->size)
-		reach(analysis, next, &state);
+	/* Do not run off the end: a call that is a function's last instruction never returns. */
+	if (!walk->size || next != walk->start + walk->size)
+		reach(walk, next, &state);
 }
 
-static void run(struct analysis *analysis)
+static void run(struct code_walk *walk)
 {
-	while (analysis->nr_pending && analysis->steps++ < MAX_STEPS)
-		visit(analysis, analysis->pending[--analysis->nr_pending]);
+	while (walk->nr_pending && walk->steps++ < MAX_STEPS)
+		visit(walk, walk->pending[--walk->nr_pending]);
 }
 
-/* Code that no direct branch leads to is taken for the cases of a switch. */
-static void reach_switch_cases(struct analysis *analysis)
+/* Takes the code that no direct branch reaches for the cases of a switch statement. */
+static void reach_switch_cases(struct code_walk *walk)
 {
 	ZydisDecodedInstruction insn;
 
-	for (u64 offset = analysis->start;
-	     offset - analysis->start < analysis->size && analysis->steps++ < MAX_STEPS &&
-	     dso_decode(analysis->dso, offset, &insn, NULL); offset += insn.length) {
+	for (u64 offset = walk->start;
+	     offset - walk->start < walk->size && walk->steps++ < MAX_STEPS &&
+	     x86_decode(walk->code, offset, &insn, NULL); offset += insn.length) {
 		if (insn.mnemonic == ZYDIS_MNEMONIC_NOP ||
-		    hashmap_get(&analysis->states, &offset, sizeof(offset)))
+		    hashmap_get(&walk->states, &offset, sizeof(offset)))
 			continue;
-		reach(analysis, offset, &analysis->at_switch);
-		run(analysis);
+		reach(walk, offset, &walk->at_switch);
+		run(walk);
 	}
 }
 
 /* The state at the instruction that holds @offset. */
-static const struct frame_layout *state_at(const struct analysis *analysis, u64 offset)
+static const struct frame_layout *state_at(const struct code_walk *walk, u64 offset)
 {
 	for (u64 start = offset; offset - start < ZYDIS_MAX_INSTRUCTION_LENGTH; start--) {
-		const struct frame_layout *state = hashmap_get(&analysis->states, &start,
+		const struct frame_layout *state = hashmap_get(&walk->states, &start,
 							       sizeof(start));
 		ZydisDecodedInstruction insn;
 
 		if (!state)
 			continue;
-		if (!dso_decode(analysis->dso, start, &insn, NULL) || offset - start >= insn.length)
+		if (!x86_decode(walk->code, start, &insn, NULL) || offset - start >= insn.length)
 			break;
 		return state;
 	}
 	return NULL;
 }
 
-static void analyse(struct dso *dso, u64 entry, u64 offset, struct frame_layout *result)
+struct frame_layout x86_frame_layout(const struct code *code, u64 start, u64 size, u64 entry,
+				     u64 offset)
 {
-	struct analysis analysis = { .dso = dso, .word = dso->is_32bit ? 4 : 8 };
+	struct code_walk walk = {
+		.code = code, .word = code->arch->word_size, .start = start, .size = size,
+	};
+	struct frame_layout seeded, result = { };
 	const struct frame_layout *found;
-	struct frame_layout seeded;
 
-	if (!dso_function_range(dso, entry, &analysis.start, &analysis.size) || analysis.size == 1)
-		analysis.size = 0;
-	reach(&analysis, entry, &(struct frame_layout){
+	reach(&walk, entry, &(struct frame_layout){
 		.reached = true,
-		.sp_depth = analysis.word,
-		.bp_depth = LAYOUT_UNKNOWN,
-		.saved_bp_depth = LAYOUT_UNKNOWN,
+		.sp_depth = walk.word,
+		.fp_depth = LAYOUT_UNKNOWN,
+		.saved_fp_depth = LAYOUT_UNKNOWN,
+		.return_depth = walk.word,
 	});
-	run(&analysis);
-	seeded = analysis.at_switch;
+	run(&walk);
+	seeded = walk.at_switch;
 	if (seeded.reached)
-		reach_switch_cases(&analysis);
+		reach_switch_cases(&walk);
 
-	found = state_at(&analysis, offset);
-	if (found && analysis.steps < MAX_STEPS)
-		*result = *found;
+	found = state_at(&walk, offset);
+	if (found && walk.steps < MAX_STEPS)
+		result = *found;
 	else
-		result->may_be_reached = analysis.jumps_indirectly || analysis.steps >= MAX_STEPS;
+		result.may_be_reached = walk.jumps_indirectly || walk.steps >= MAX_STEPS;
 	/* A case that moves sp and jumps through the table again could lead anywhere. */
-	if (seeded.sp_depth != analysis.at_switch.sp_depth)
-		result->sp_depth = LAYOUT_UNKNOWN;
-	hashmap_clear(&analysis.states, free);
-	free(analysis.pending);
-}
-
-const struct frame_layout *dso_frame_layout(struct dso *dso, u64 entry, u64 offset)
-{
-	u64 key[] = { entry, offset };
-	struct hashmap_entry *cached = hashmap_insert(&dso->layouts, key, sizeof(key));
-
-	if (!cached->value) {
-		cached->value = xcalloc(1, sizeof(struct frame_layout));
-		if (dso_open(dso))
-			analyse(dso, entry, offset, cached->value);
-	}
-	return cached->value;
+	if (seeded.sp_depth != walk.at_switch.sp_depth)
+		result.sp_depth = LAYOUT_UNKNOWN;
+	hashmap_clear(&walk.states, free);
+	free(walk.pending);
+	return result;
 }

@@ -1,22 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * A collector finds the blocks of the target's threads. The recorder does the
- * rest: the command, signals, the file, mappings, kernel symbols, and the
- * stacks of the threads that are blocked before the collector begins.
+ * rest: mappings, kernel symbols, the threads that were blocked before the
+ * collector began, and passing all of it to a sink.
  */
 #ifndef LBRTOOL_SOURCE_COLLECT_COLLECTOR_H
 #define LBRTOOL_SOURCE_COLLECT_COLLECTOR_H
 
+#include "host/target.h"
 #include "model/block.h"
 
-struct address_space;
 struct recorder;
 
-enum target_kind {
-	TARGET_PROCESSES,	/* with the threads and children that they start */
-	TARGET_COMMAND,		/* the same, for one child that waits to exec: begin at its exec */
-	TARGET_CGROUP,		/* with its descendants */
-	TARGET_ALL,		/* every user task but lbrtool itself */
+/* What only some collectors can do. */
+enum collector_ability {
+	COLLECT_WAKERS		= BIT(0),
+	COLLECT_STACK_CHOICE	= BIT(1),
 };
 
 /* For a collector that has more than one way to get a stack. */
@@ -27,11 +26,7 @@ enum stack_choice {
 };
 
 struct collector_options {
-	enum target_kind target;
-	const pid_t *pids;
-	size_t nr_pids;
-	int cgroup_fd;		/* the open directory */
-	const char *cgroup_path;
+	struct target target;
 	/* The recorder applies these two to single blocks as well. */
 	unsigned int wait_kinds;	/* BIT(enum wait_kind) */
 	u64 min_ns;
@@ -41,6 +36,7 @@ struct collector_options {
 
 struct collector_ops {
 	const char *name;	/* the word for --source */
+	unsigned int abilities;
 	/*
 	 * Starts collecting and returns its state. If it cannot, it prints
 	 * nothing, returns NULL and sets @why to an allocated line with the
@@ -59,15 +55,18 @@ struct collector_ops {
 	void (*close)(void *collector);
 };
 
-extern const struct collector_ops lbr_collector;
-extern const struct collector_ops bpf_collector;
+/* In order of preference. Ends with NULL. */
+extern const struct collector_ops * const collectors[];
+extern const struct collector_ops lbr_collector, bpf_collector;
 
-/* Copies what it needs. Addresses are raw: the recorder tracks the mappings. */
+/* The recorder adds the spaces, and the comm of the waker. */
 void recorder_add_block(struct recorder *recorder, const struct block *block);
 /* A thread got a CPU, and the collector had not seen it leave one. Repeats do no harm. */
 void recorder_first_run(struct recorder *recorder, pid_t tid, u64 time_ns);
 /* @what is a constant, and follows the number in a warning: "blocks lost: the map was full". */
 void recorder_add_loss(struct recorder *recorder, const char *what, u64 count);
+/* The running kernel's functions. */
+const struct ksyms *recorder_kernel_symbols(const struct recorder *recorder);
 /* A process's mappings at a moment, or NULL. Ask in time order: it cannot go back. */
 const struct address_space *recorder_space(struct recorder *recorder, pid_t pid, u64 time_ns);
 /* Call only from an open() that will succeed. */

@@ -2,8 +2,8 @@
 /* Every block, from the call stacks that the patched kernel puts in sched_switch samples. */
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "host/features.h"
 #include "perfdata/sched_tracker.h"
 #include "source/collect/rings.h"
 #include "util/alloc.h"
@@ -27,7 +27,7 @@ struct tracepoint {
 	bool with_switch_ins;
 };
 
-/* Stacks that are whole, as most are, need no second sample to say so. */
+/* The filter drops this event for whole stacks, which most are. */
 static const struct tracepoint stack_flags = { "sched_switch_lbr",
 					       .filter = "flags != 0 || status != 0" };
 static const struct tracepoint switches = { "sched_switch", .with_stack = true,
@@ -35,12 +35,11 @@ static const struct tracepoint switches = { "sched_switch", .with_stack = true,
 
 static char *read_format(const char *name)
 {
-	size_t size;
-	char *text = file_read(&size, "/sys/kernel/tracing/events/sched/%s/format", name);
+	char *text = file_read(NULL, "/sys/kernel/tracing/events/sched/%s/format", name);
 
 	if (text || errno != ENOENT)
 		return text;
-	return file_read(&size, "/sys/kernel/debug/tracing/events/sched/%s/format", name);
+	return file_read(NULL, "/sys/kernel/debug/tracing/events/sched/%s/format", name);
 }
 
 static char *explain_format_error(int error)
@@ -52,7 +51,7 @@ static char *explain_format_error(int error)
 
 /* Returns NULL, or why it failed. */
 static char *open_tracepoint(struct lbr_state *state, const struct tracepoint *tracepoint,
-			     const struct collector_options *target)
+			     const struct target *target)
 {
 	char *format = read_format(tracepoint->name);
 	const char *id = format ? strstr(format, "\nID: ") : NULL;
@@ -82,50 +81,36 @@ static char *open_tracepoint(struct lbr_state *state, const struct tracepoint *t
 	perfdata_add_format(state->rings.decoder, "sched", format, strlen(format));
 	free(format);
 	if (error == -EOPNOTSUPP)
-		return xstrdup("this CPU does not record call stacks");
-	if (error == -ENOENT && target->target == TARGET_CGROUP)
+		return xstrdup(feature_lack(FEATURE_CALL_STACKS) ?:
+			       "this CPU does not record call stacks");
+	if (error == -ENOENT && target->kind == TARGET_CGROUP)
 		return xstrdup("the cgroup has no perf_event controller; unmount that from v1");
 	return error ? rings_explain(error) : NULL;
 }
 
 static char *open_tracepoints(struct lbr_state *state, const struct collector_options *options)
 {
-	static const struct collector_options everything = { .target = TARGET_ALL };
+	static const struct target everything = { .kind = TARGET_ALL };
 	const struct tracepoint wakings = { "sched_waking", .with_stack = options->wakers };
 
-	if (access("/sys/kernel/lbr_stack", F_OK))
-		return xstrdup("this kernel was built without CONFIG_LBR_STACK");
+	if (feature_lack(FEATURE_KERNEL))
+		return xstrdup(feature_lack(FEATURE_KERNEL));
 	/* A wake-up fires in the waker, which may be any task. */
-	return open_tracepoint(state, &stack_flags, options) ?:
+	return open_tracepoint(state, &stack_flags, &options->target) ?:
 	       open_tracepoint(state, &wakings, &everything) ?:
-	       open_tracepoint(state, &switches, options);
+	       open_tracepoint(state, &switches, &options->target);
 }
 
 static void pass_block(void *context, const struct block *block)
 {
-	struct lbr_state *state = context;
-
-	/* Only the kernel's own threads have no user address. */
-	if (block->stack.nr_user)
-		recorder_add_block(state->recorder, block);
+	/* A block without a user frame is a kernel thread's. */
+	if (packed_has_user_frames(block->stack))
+		recorder_add_block(context, block);
 }
 
 static void pass_first_run(void *context, pid_t tid, u64 time_ns)
 {
-	recorder_first_run(((struct lbr_state *)context)->recorder, tid, time_ns);
-}
-
-static int handle_sample(void *context, const struct perfdata_sample *sample)
-{
-	sched_tracker_sample(&((struct lbr_state *)context)->tracker, sample);
-	return 0;
-}
-
-static int handle_record(void *context, const struct perf_event_header *record,
-			 const struct perfdata_sample *id)
-{
-	sched_tracker_record(&((struct lbr_state *)context)->tracker, record, id);
-	return 0;
+	recorder_first_run(context, tid, time_ns);
 }
 
 static void lbr_close(void *collector)
@@ -141,16 +126,16 @@ static void *lbr_open(struct recorder *recorder, const struct collector_options 
 		      char **why)
 {
 	static const struct perfdata_handlers handlers = {
-		.sample = handle_sample, .kernel_record = handle_record,
+		.sample = sched_tracker_sample, .kernel_record = sched_tracker_record,
 	};
 	struct lbr_state *state = xcalloc(1, sizeof(*state));
 
 	state->recorder = recorder;
-	state->rings.decoder = perfdata_open_live(&handlers, state);
+	state->rings.decoder = perfdata_open_live(&handlers, &state->tracker);
 	state->rings.pages = RING_PAGES;
 	state->tracker = (struct sched_tracker){
 		.perf = state->rings.decoder, .emit = pass_block, .first_run = pass_first_run,
-		.context = state,
+		.context = recorder,
 	};
 	*why = open_tracepoints(state, options);
 	if (*why) {
@@ -187,7 +172,7 @@ static int lbr_finish(void *collector, u64 end_ns)
 	rings_stop(&state->rings);
 	if (rings_read(&state->rings) || perfdata_flush(state->rings.decoder, UINT64_MAX))
 		return -1;
-	/* A ring tells of a loss with its next record, and now there will be none. */
+	/* A ring reports a loss with its next record. None will come now, so ask the events. */
 	lost = rings_lost(&state->rings);
 	if (lost > perfdata_summary(state->rings.decoder)->lost)
 		state->tracker.nr_losses++;
@@ -198,6 +183,7 @@ static int lbr_finish(void *collector, u64 end_ns)
 
 const struct collector_ops lbr_collector = {
 	.name = "lbr",
+	.abilities = COLLECT_WAKERS,
 	.open = lbr_open,
 	.drain = lbr_drain,
 	.finish = lbr_finish,

@@ -40,17 +40,17 @@ static int attach_to_ring(struct rings *rings, int fd, int cpu)
 	return -ENOBUFS;
 }
 
-struct request {
+struct event_request {
 	struct perf_event_attr attr;
 	const char *filter;
 	struct perfdata_event *event;
 	unsigned long flags;
 };
 
-static int open_on_each_cpu(struct rings *rings, const struct request *request, pid_t pid)
+static int open_on_each_cpu(struct rings *rings, const struct event_request *request, pid_t pid)
 {
 	for (int cpu = 0; cpu < rings->nr_cpus; cpu++) {
-		int fd = perf_event_open_flags(&request->attr, pid, cpu, -1, request->flags);
+		int fd = perf_event_open(&request->attr, pid, cpu, request->flags);
 		int error;
 		u64 id;
 
@@ -59,8 +59,7 @@ static int open_on_each_cpu(struct rings *rings, const struct request *request, 
 			continue;
 		if (fd < 0)
 			return -errno;
-		rings->fds = array_grow(rings->fds, rings->nr_fds, sizeof(*rings->fds));
-		rings->fds[rings->nr_fds++] = fd;
+		*array_add(rings->fds, rings->nr_fds) = fd;
 		if ((request->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, request->filter)) ||
 		    ioctl(fd, PERF_EVENT_IOC_ID, &id))
 			return -errno;
@@ -72,7 +71,7 @@ static int open_on_each_cpu(struct rings *rings, const struct request *request, 
 	return 0;
 }
 
-static int open_on_threads(struct rings *rings, const struct request *request, pid_t pid)
+static int open_on_threads(struct rings *rings, const struct event_request *request, pid_t pid)
 {
 	pid_t *tids = NULL;
 	ssize_t count = file_list_ids(&tids, "/proc/%d/task", pid);
@@ -85,9 +84,9 @@ static int open_on_threads(struct rings *rings, const struct request *request, p
 }
 
 int rings_add_event(struct rings *rings, struct perf_event_attr attr, const char *filter,
-		    const struct collector_options *target)
+		    const struct target *target)
 {
-	struct request request = { .attr = attr, .filter = filter };
+	struct event_request request = { .attr = attr, .filter = filter };
 	int error = 0;
 
 	if (!rings->by_cpu) {
@@ -103,19 +102,19 @@ int rings_add_event(struct rings *rings, struct perf_event_attr attr, const char
 	request.attr.clockid = CLOCK_MONOTONIC;
 	request.attr.watermark = 1;
 	request.attr.wakeup_watermark = rings->pages * PAGE_BYTES / 4;
-	request.attr.disabled = target->target == TARGET_COMMAND;
-	request.attr.inherit = request.attr.disabled || target->target == TARGET_PROCESSES;
+	request.attr.disabled = target->kind == TARGET_COMMAND;
+	request.attr.inherit = request.attr.disabled || target->kind == TARGET_PROCESSES;
 	request.attr.enable_on_exec = request.attr.disabled;
 	request.event = perfdata_add_event(rings->decoder, &request.attr, sizeof(request.attr));
 
-	if (target->target == TARGET_ALL)
+	if (target->kind == TARGET_ALL)
 		return open_on_each_cpu(rings, &request, -1);
-	if (target->target == TARGET_CGROUP) {
+	if (target->kind == TARGET_CGROUP) {
 		request.flags = PERF_FLAG_PID_CGROUP;
 		return open_on_each_cpu(rings, &request, target->cgroup_fd);
 	}
-	for (size_t i = 0; i < target->nr_pids && !error; i++)
-		error = open_on_threads(rings, &request, target->pids[i]);
+	for (size_t i = 0; i < target->processes.count && !error; i++)
+		error = open_on_threads(rings, &request, target->processes.pids[i]);
 	return error;
 }
 

@@ -23,7 +23,7 @@ struct rings {
  * it. @filter is for a tracepoint, and may be NULL. Returns 0 or -errno.
  */
 int rings_add_event(struct rings *rings, struct perf_event_attr attr, const char *filter,
-		    const struct collector_options *target);
+		    const struct target *target);
 void rings_watch(const struct rings *rings, struct recorder *recorder);
 /* Feeds the decoder all that the rings hold. Returns 0, or -1 after a message. */
 int rings_read(struct rings *rings);

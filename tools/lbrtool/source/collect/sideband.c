@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Stores the forks, execs and mappings that give meaning to a stack's addresses. */
+/* Passes on the forks, execs and mappings that give meaning to a stack's addresses. */
 #include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "source/collect/internal.h"
 #include "source/live/probe.h"
-#include "util/alloc.h"
-#include "util/bytes.h"
 #include "util/duration.h"
 #include "util/error.h"
 #include "util/file.h"
@@ -26,58 +25,49 @@ static void set_known(struct sideband *sideband, pid_t pid, bool known)
 		hashmap_remove(&sideband->known, &pid, sizeof(pid));
 }
 
-/* The kernel gives no build id before 5.12, nor where the file's first page is not in memory. */
-static bool store_with_build_id(struct recorder *recorder, struct cursor body, u64 time_ns)
+static int note_loss(void *context, const struct perf_event_header *record,
+		     const struct perfdata_sample *id __maybe_unused)
 {
-	const struct perfdata_task *task;
-	const struct mapping *mapping;
-	struct perfdata_mmap_body map;
+	struct bytes body = record_body(record);
 
-	cursor_copy(&body, &map, sizeof(map));
-	task = perfdata_task(recorder->sideband.rings.decoder, (pid_t)map.pid, (pid_t)map.tid);
-	mapping = space_find(&task->process->space, map.start);
-	if (mapping)
-		recording_put_mapping(recorder->writer, task->pid, mapping, time_ns);
-	return mapping;
-}
-
-static int store_record(void *context, const struct perf_event_header *record,
-			const struct perfdata_sample *id)
-{
-	struct recorder *recorder = context;
-	struct sideband *sideband = &recorder->sideband;
-	struct cursor body = cursor_over_body(record);
-	struct perfdata_task_body fork;
-
-	if (record->type == PERF_RECORD_LOST) {
-		cursor_u64(&body);
-		recorder_add_loss(recorder, "mappings and forks lost: some frames may lack names",
-				  cursor_u64(&body));
-		return 0;
-	}
-	if (record->type == PERF_RECORD_FORK) {
-		cursor_copy(&body, &fork, sizeof(fork));
-		set_known(sideband, (pid_t)fork.pid, is_known(sideband, (pid_t)fork.parent_pid));
-	}
-	if (!sideband->keep_all && !is_known(sideband, id->pid))
-		return 0;
-	if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC)
-		set_known(sideband, id->pid, true);
-	if (record->type != PERF_RECORD_MMAP2 || record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID ||
-	    !store_with_build_id(recorder, body, id->time))
-		writer_copy(recorder->writer, record, record->size);
+	bytes_u64(&body);
+	if (record->type == PERF_RECORD_LOST)
+		recorder_add_loss(context, "mappings and forks lost: some frames may lack names",
+				  bytes_u64(&body));
 	return 0;
 }
 
-static int open_event(struct recorder *recorder, const struct collector_options *target,
-		      bool build_ids)
+static void pass_event(void *context, const struct task_event *event)
 {
-	static const struct perfdata_handlers handlers = { .kernel_record = store_record };
+	struct recorder *recorder = context;
+	struct sideband *sideband = &recorder->sideband;
+
+	if (event->kind == TASK_FORK)
+		set_known(sideband, event->pid, is_known(sideband, event->parent_pid));
+	if (!sideband->keep_all && !is_known(sideband, event->pid))
+		return;
+	if (event->kind == TASK_EXEC)
+		set_known(sideband, event->pid, true);
+	recorder->sink->task(recorder->sink, event);
+}
+
+/* For what /proc says, of which the decoder has had no record. */
+static void add_event(struct recorder *recorder, const struct task_event *event)
+{
+	perfdata_apply(recorder->sideband.rings.decoder, event);
+	recorder->sink->task(recorder->sink, event);
+}
+
+static int open_event(struct recorder *recorder, const struct target *target, bool build_ids)
+{
+	static const struct perfdata_handlers handlers = {
+		.kernel_record = note_loss, .task = pass_event,
+	};
 	struct rings *rings = &recorder->sideband.rings;
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_DUMMY,
-		.sample_type = RECORDING_ID_FIELDS,
+		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
 		.exclude_kernel = 1,
 		.mmap = 1, .mmap2 = 1, .comm = 1, .comm_exec = 1, .task = 1,
 		.build_id = build_ids,
@@ -85,11 +75,12 @@ static int open_event(struct recorder *recorder, const struct collector_options 
 
 	rings_close(rings);
 	rings->decoder = perfdata_open_live(&handlers, recorder);
+	perfdata_use_kernel_symbols(rings->decoder, &recorder->ksyms);
 	rings->pages = geteuid() ? RING_PAGES / 4 : RING_PAGES;
 	return rings_add_event(rings, attr, NULL, target);
 }
 
-static int open_for(struct recorder *recorder, const struct collector_options *target)
+static int open_for(struct recorder *recorder, const struct target *target)
 {
 	int error = open_event(recorder, target, true);
 
@@ -98,14 +89,14 @@ static int open_for(struct recorder *recorder, const struct collector_options *t
 
 int sideband_open(struct recorder *recorder)
 {
-	static const struct collector_options everything = { .target = TARGET_ALL };
-	const struct collector_options *target = &recorder->target;
-	/* An event on each CPU adds nothing to a switch, as one on each task does. */
+	static const struct target everything = { .kind = TARGET_ALL };
+	const struct target *target = &recorder->options->target;
+	/* Try for the whole machine first: events on each task would slow its switches. */
 	int error = open_for(recorder, &everything);
 	char *why;
 
-	recorder->sideband.keep_all = target->wakers || target->target == TARGET_CGROUP ||
-				      target->target == TARGET_ALL;
+	recorder->sideband.keep_all = recorder->options->wakers || target->kind == TARGET_CGROUP ||
+				      target->kind == TARGET_ALL;
 	if (error && !recorder->sideband.keep_all)
 		error = open_for(recorder, target);
 	if (!error) {
@@ -118,7 +109,7 @@ int sideband_open(struct recorder *recorder)
 	return -1;
 }
 
-/* The kernel's own records always parse, so neither step can fail. */
+/* The kernel's own records always parse, so the results need no check. */
 void sideband_advance(struct recorder *recorder, u64 time_ns)
 {
 	struct sideband *sideband = &recorder->sideband;
@@ -130,7 +121,7 @@ void sideband_advance(struct recorder *recorder, u64 time_ns)
 	perfdata_flush(sideband->rings.decoder, time_ns);
 }
 
-/* Returns a thread that has the process's memory: the first may have exited. */
+/* Passes on the threads' names. Returns a living thread, since the first may have exited. */
 static pid_t describe_threads(struct recorder *recorder, pid_t pid, u64 time_ns)
 {
 	pid_t *tids = NULL, living = pid;
@@ -142,7 +133,9 @@ static pid_t describe_threads(struct recorder *recorder, pid_t pid, u64 time_ns)
 
 		if (comm && size) {
 			comm[size - 1] = '\0';
-			recording_put_comm(recorder->writer, pid, tids[i], comm, time_ns);
+			add_event(recorder, &(struct task_event){
+				TASK_RENAME, pid, tids[i], .time_ns = time_ns, .comm = comm,
+			});
 			living = tids[i];
 		}
 		free(comm);
@@ -166,9 +159,9 @@ void sideband_describe(struct recorder *recorder, pid_t pid, u64 time_ns)
 	free(maps);
 
 	for (size_t i = 0; i < space.nr_mappings; i++)
-		perfdata_apply(sideband->rings.decoder,
-			       recording_put_mapping(recorder->writer, pid, &space.mappings[i],
-						     time_ns));
+		add_event(recorder, &(struct task_event){
+			TASK_MAP, pid, pid, .time_ns = time_ns, .mapping = space.mappings[i],
+		});
 	space_clear(&space);
 }
 

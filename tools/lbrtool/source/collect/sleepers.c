@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A thread that is blocked when the recording begins made its switch unseen, so
- * its stack is taken as show takes it. That stack also holds the outer calls,
- * made before the thread was armed, which its later stacks will lack.
+ * A sleeper is a thread that was already blocked when the recording began. No collector saw its
+ * switch, so its stack is taken as show takes it. That stack is also the thread's base: it has the
+ * outer calls, which the hardware never saw.
  */
 #include <string.h>
 
@@ -12,111 +12,88 @@
 #include "util/alloc.h"
 #include "util/duration.h"
 
-#define MAX_RETRIES 20
+#define MAX_RETRIES	20
+#define RETRY_NS	(100 * NSEC_PER_MSEC)
 
 struct sleeper {
 	struct block block;	/* end_ns is when its stack was taken */
 	u64 runs;
-	u64 words[];
 };
 
-static struct sleeper *make_sleeper(struct recorder *recorder, const struct record *record)
+static struct sleeper *make_sleeper(const struct thread *thread)
 {
-	struct sleeper *sleeper = xcalloc(1, sizeof(*sleeper) + sizeof(u64) *
-					  (record->nr_frames + record->nr_kernel_frames));
-	struct block *block = &sleeper->block;
-	struct raw_stack *stack = &block->stack;
-	u64 *kernel = sleeper->words + record->nr_frames;
+	struct sleeper *sleeper = xmalloc(sizeof(*sleeper));
 
-	*block = (struct block){
-		.pid = record->pid, .tid = record->tid, .state = record->state, .cpu = record->cpu,
-		.end_ns = monotonic_ns(),
-		.stack = { .user = sleeper->words, .nr_user = record->nr_frames, .kernel = kernel,
-			   .flags = record->flags, .source = record->source },
+	sleeper->block = (struct block){
+		.pid = thread->pid, .tid = thread->tid, .state = thread->state, .cpu = thread->cpu,
+		.end_ns = monotonic_ns(), .stack = stack_pack(&thread->stack),
 	};
-	memcpy(block->comm, record->comm, sizeof(block->comm) - 1);
-	if (record->flags & LBR_STACK_FLAG_GAP) {
-		stack->nr_user = min_u64(stack->nr_user, record->gap_after + 1);
-		stack->flags = (stack->flags & ~LBR_STACK_FLAG_GAP) | LBR_STACK_FLAG_TRUNCATED;
-	}
-	for (size_t i = 0; i < stack->nr_user; i++)
-		sleeper->words[i] = frame_chain_address(&record->frames[i]);
-	for (size_t i = 0; i < record->nr_kernel_frames; i++) {
-		kernel[stack->nr_kernel] = store_kernel_address(recorder, record->kernel_frames[i]);
-		stack->nr_kernel += kernel[stack->nr_kernel] != 0;
-	}
-	sleeper->runs = thread_runs(record->pid, record->tid);
+	memcpy(sleeper->block.comm, thread->comm, BLOCK_COMM_SIZE - 1);
+	sleeper->runs = thread_runs(thread->pid, thread->tid);
 	return sleeper;
 }
 
-static bool is_blocked(const struct record *record)
+static void free_sleeper(void *value)
 {
-	return record->state && !strchr("RZX", record->state);
+	struct sleeper *sleeper = value;
+
+	if (sleeper)
+		free((void *)sleeper->block.stack);
+	free(sleeper);
 }
 
-static void store_base(struct recorder *recorder, struct block block)
+static bool is_blocked(const struct thread *thread)
 {
-	block.flags = BLOCK_BASE_STACK;
-	if (block.stack.nr_user > 1)
-		store_block(recorder, &block);
+	return thread->state && !strchr("RZX", thread->state);
 }
 
-static void take_snapshot(pid_t id, struct snapshot *snapshot)
+/* Passes on the thread's stack as its base, or notes that it has to be tried again. */
+static struct sleeper *take_base(struct recorder *recorder, const struct thread *thread)
 {
-	static const struct live_options best = { .source = ORIGIN_NONE };
+	size_t nr_frames = stack_user_part(&thread->stack).nr_frames;
+	struct sleeper *sleeper = is_blocked(thread) ? make_sleeper(thread) : NULL;
 
-	*snapshot = (struct snapshot){};
-	live_snapshot(&best, &id, 1, snapshot);
+	if (sleeper ? !nr_frames : thread->state == 'R')
+		hashmap_insert(&recorder->sleepers.running, &thread->tid, sizeof(thread->tid));
+	if (sleeper && nr_frames > 1) {
+		sleeper->block.flags = BLOCK_BASE_STACK;
+		recorder_pass_block(recorder, &sleeper->block);
+	}
+	return sleeper;
 }
 
 void sleepers_find(struct recorder *recorder, pid_t pid)
 {
-	struct sleepers *sleepers = &recorder->sleepers;
-	struct snapshot snapshot;
+	struct hashmap *by_tid = &recorder->sleepers.by_tid;
+	struct snapshot snapshot = { };
 
-	take_snapshot(pid, &snapshot);
-	for (size_t i = 0; i < snapshot.nr_records; i++) {
-		const struct record *record = &snapshot.records[i];
-		size_t before = sleepers->by_tid.count;
+	live_snapshot(&(struct live_options){ }, &pid, 1, &snapshot);
+	for (size_t i = 0; i < snapshot.nr_threads; i++) {
+		struct sleeper *sleeper = take_base(recorder, &snapshot.threads[i]);
+		size_t before = by_tid->count;
 		struct hashmap_entry *entry;
-		struct sleeper *sleeper;
 
-		if (record->state == 'R' || (is_blocked(record) && !record->nr_frames))
-			hashmap_insert(&sleepers->running, &record->tid, sizeof(record->tid));
-		if (!is_blocked(record))
+		if (!sleeper)
 			continue;
-		sleeper = make_sleeper(recorder, record);
-		store_base(recorder, sleeper->block);
-		entry = hashmap_insert(&sleepers->by_tid, &record->tid, sizeof(record->tid));
-		if (sleepers->by_tid.count > before)
+		entry = hashmap_insert(by_tid, &sleeper->block.tid, sizeof(pid_t));
+		/* A thread that is already listed has run since the recording began. */
+		if (by_tid->count > before)
 			entry->value = sleeper;
 		else
-			free(sleeper);
+			free_sleeper(sleeper);
 	}
 	snapshot_clear(&snapshot);
 }
 
-static bool try_for_base(struct recorder *recorder, pid_t tid)
+static void retry_base(struct recorder *recorder, pid_t tid)
 {
-	struct snapshot snapshot;
-	bool settled = true;
+	struct snapshot snapshot = { };
 
-	take_snapshot(tid, &snapshot);
-	for (size_t i = 0; i < snapshot.nr_records; i++) {
-		const struct record *record = &snapshot.records[i];
-
-		if (record->tid != tid)
-			continue;
-		settled = is_blocked(record) && record->nr_frames;
-		if (settled) {
-			struct sleeper *sleeper = make_sleeper(recorder, record);
-
-			store_base(recorder, sleeper->block);
-			free(sleeper);
-		}
-	}
+	live_snapshot(&(struct live_options){ }, &tid, 1, &snapshot);
+	for (size_t i = 0; i < snapshot.nr_threads; i++)
+		if (snapshot.threads[i].tid == tid)
+			free_sleeper(take_base(recorder, &snapshot.threads[i]));
 	snapshot_clear(&snapshot);
-	return settled;
 }
 
 void sleepers_retry(struct recorder *recorder)
@@ -126,17 +103,21 @@ void sleepers_retry(struct recorder *recorder)
 	u64 deadline = monotonic_ns() + 10 * NSEC_PER_MSEC;
 	struct hashmap_entry *entry;
 
-	if (sleepers->retries++ >= MAX_RETRIES)
+	if (monotonic_ns() - sleepers->retried_ns < RETRY_NS || sleepers->retries >= MAX_RETRIES)
 		return;
+	sleepers->retries++;
 	sleepers->running = (struct hashmap){};
 	for (size_t at = 0; (entry = hashmap_next(&running, &at));) {
 		pid_t tid;
 
 		memcpy(&tid, entry->key, sizeof(tid));
-		if (monotonic_ns() > deadline || !try_for_base(recorder, tid))
+		if (monotonic_ns() > deadline)
 			hashmap_insert(&sleepers->running, &tid, sizeof(tid));
+		else
+			retry_base(recorder, tid);
 	}
 	hashmap_clear(&running, NULL);
+	sleepers->retried_ns = monotonic_ns();
 }
 
 static struct sleeper *take_sleeper(struct sleepers *sleepers, pid_t tid)
@@ -150,26 +131,26 @@ static struct sleeper *take_sleeper(struct sleepers *sleepers, pid_t tid)
 
 void sleepers_forget(struct sleepers *sleepers, pid_t tid)
 {
-	free(take_sleeper(sleepers, tid));
+	free_sleeper(take_sleeper(sleepers, tid));
 }
 
-static void store_sleep(struct recorder *recorder, struct block block, u64 end_ns, u32 flags)
+static void pass_sleep(struct recorder *recorder, struct block block, u64 end_ns, u32 flags)
 {
 	block.flags = BLOCK_BEFORE_START | flags;
 	block.count = 1;
 	block.end_ns = end_ns;
-	block.length_ns = end_ns - recorder->start_ns;
-	store_block(recorder, &block);
+	block.length_ns = end_ns - recorder->totals.start_ns;
+	recorder_pass_block(recorder, &block);
 }
 
 void recorder_first_run(struct recorder *recorder, pid_t tid, u64 time_ns)
 {
 	struct sleeper *sleeper = take_sleeper(&recorder->sleepers, tid);
 
-	/* If it ran before its stack was taken, the stack is that of a later block. */
+	/* If the thread ran before its stack was taken, that stack belongs to a later block. */
 	if (sleeper && time_ns >= sleeper->block.end_ns)
-		store_sleep(recorder, sleeper->block, time_ns, 0);
-	free(sleeper);
+		pass_sleep(recorder, sleeper->block, time_ns, 0);
+	free_sleeper(sleeper);
 }
 
 void sleepers_finish(struct recorder *recorder, u64 end_ns)
@@ -179,14 +160,14 @@ void sleepers_finish(struct recorder *recorder, u64 end_ns)
 	for (size_t at = 0; (entry = hashmap_next(&recorder->sleepers.by_tid, &at));) {
 		const struct sleeper *sleeper = entry->value;
 
-		/* A collector that filters in the kernel may have kept quiet about a short turn. */
+		/* Check that it never ran: a collector that filters may not have reported that. */
 		if (sleeper && thread_runs(sleeper->block.pid, sleeper->block.tid) == sleeper->runs)
-			store_sleep(recorder, sleeper->block, end_ns, BLOCK_PAST_END);
+			pass_sleep(recorder, sleeper->block, end_ns, BLOCK_PAST_END);
 	}
 }
 
 void sleepers_free(struct sleepers *sleepers)
 {
-	hashmap_clear(&sleepers->by_tid, free);
+	hashmap_clear(&sleepers->by_tid, free_sleeper);
 	hashmap_clear(&sleepers->running, NULL);
 }

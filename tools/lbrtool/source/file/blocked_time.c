@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdio.h>
+/* The blocks in a recording of ours, or between the sched_switch samples of perf's. */
+#include <stdlib.h>
 
-#include "analysis/profile.h"
 #include "perfdata/recording.h"
 #include "perfdata/sched_tracker.h"
-#include "source/file/perf_sources.h"
+#include "source/file/source.h"
 #include "util/error.h"
 
-struct loader {
+struct block_loader {
 	struct perfdata *perf;
-	struct report *report;
+	struct block_sink *sink;
 	struct sched_tracker tracker;
+	struct read_block read;
 	bool is_ours;
 	unsigned int nr_marks;
 };
@@ -23,101 +24,74 @@ static bool tells_of_blocks(const struct perfdata_event *event)
 	       role == SCHED_ROLE_MAYBE_SWITCH;
 }
 
-static bool has_blocks(const struct report_input *input)
+static bool has_blocks(const struct file_input *input)
 {
 	return perfdata_has_event(input->perf, tells_of_blocks);
 }
 
-static const char *kernel_symbol(void *perf, u64 address)
-{
-	return perfdata_kernel_symbol(perf, address);
-}
-
-static struct stack_context context_of(struct loader *loader, const struct perfdata_task *task)
-{
-	return (struct stack_context){
-		&task->process->space, task->process->generation, kernel_symbol, loader->perf,
-	};
-}
-
-/* A worker thread of the kernel's with no work is not waiting for anything. */
+/* Whether the block is a kernel worker's wait for work, which is never of interest. */
 static bool is_idle(const struct block *block)
 {
-	return !block->stack.nr_user && (block->state == 'I' || block->state == 'P');
+	return !packed_has_user_frames(block->stack) &&
+	       (block->state == 'I' || block->state == 'P');
 }
 
 static void add_block(void *context, const struct block *found)
 {
-	struct loader *loader = context;
-	struct report *report = loader->report;
-	struct stack_context own, wakers = {};
+	struct block_loader *loader = context;
 	struct block block = *found;
-	const struct path *path;
 	struct waker waker;
 
-	if (is_idle(&block) || !(block.flags & BLOCK_BASE_STACK ||
-				 report->options->wait_kinds & BIT(wait_kind_of(block.state))))
+	if (is_idle(&block))
 		return;
-	/* Only a damaged file gives one tid to two processes, which would replace the first. */
-	if (block.waker && block.waker->tid == block.tid && block.waker->pid != block.pid)
-		block.waker = NULL;
-	own = context_of(loader, perfdata_task(loader->perf, block.pid, block.tid));
-	if (block.waker) {
-		const struct perfdata_task *task;
-
-		waker = *block.waker;
-		task = perfdata_task(loader->perf, waker.pid, waker.tid);
-		snprintf(waker.comm, sizeof(waker.comm), "%s",
-			 *task->comm ? task->comm : "[unknown]");
-		wakers = context_of(loader, task);
-		block.waker = &waker;
-	}
-	path = profile_add(report->profile, &block, &own, &wakers);
-	if (path && report->view->block)
-		report->view->block(report, &block, path);
+	perfdata_locate_block(loader->perf, &block, &waker);
+	loader->sink->block(loader->sink, &block);
 }
 
 static int handle_sample(void *context, const struct perfdata_sample *sample)
 {
-	struct loader *loader = context;
-	struct waker waker;
-	struct block block;
+	struct block_loader *loader = context;
 
-	if (!recording_version(sample->event)) {
-		sched_tracker_sample(&loader->tracker, sample);
-		return 0;
-	}
-	if (!recording_get_block(sample, &block, &waker))
+	if (!recording_version(sample->event))
+		return sched_tracker_sample(&loader->tracker, sample);
+	if (!recording_get_block(sample, &loader->read))
 		return pr_err("%s is damaged: the block that ends at %lu ns is cut short",
-			      perfdata_name(loader->perf), sample->time);
-	add_block(loader, &block);
+			      perfdata_summary(loader->perf)->name, sample->time);
+	add_block(loader, &loader->read.block);
 	return 0;
 }
 
 static int handle_record(void *context, const struct perf_event_header *record,
 			 const struct perfdata_sample *id)
 {
-	struct loader *loader = context;
+	struct block_loader *loader = context;
 
 	loader->nr_marks += recording_is_mark(record);
-	sched_tracker_record(&loader->tracker, record, id);
-	if (record->type == PERF_RECORD_EXIT)
-		profile_forget_thread(loader->report->profile, id->tid);
-	return 0;
+	return sched_tracker_record(&loader->tracker, record, id);
 }
 
-/* A block whose end went unrecorded must get its names from the program that made it. */
+static void handle_task(void *context, const struct task_event *event)
+{
+	struct block_loader *loader = context;
+
+	/* The last block of a thread comes before its exit. */
+	if (event->kind == TASK_EXIT)
+		sched_tracker_running(&loader->tracker, event->tid, event->time_ns);
+	loader->sink->task(loader->sink, event);
+}
+
+/* Ends an open block before the exec, while the task still has the old program's mappings. */
 static void handle_exec(void *context, const struct perfdata_sample *id)
 {
-	struct loader *loader = context;
+	struct block_loader *loader = context;
 
 	sched_tracker_running(&loader->tracker, id->tid, id->time);
-	profile_forget_thread(loader->report->profile, id->tid);
 }
 
-static void warn_of_doubts(const struct loader *loader, const struct perfdata_summary *summary)
+static void warn_of_doubts(const struct block_loader *loader,
+			   const struct perfdata_summary *summary)
 {
-	const char *name = perfdata_name(loader->perf);
+	const char *name = perfdata_summary(loader->perf)->name;
 
 	if (summary->lost)
 		pr_warn("%lu records were lost while %s was made, so some blocks are missing or estimated",
@@ -133,42 +107,40 @@ static void warn_of_doubts(const struct loader *loader, const struct perfdata_su
 			summary->out_of_order, name);
 }
 
-static int load_blocks(struct report_input *input, struct report *report)
+static int load_blocks(struct file_input *input, const struct file_output *output)
 {
 	static const struct perfdata_handlers handlers = {
-		.sample = handle_sample, .kernel_record = handle_record, .before_exec = handle_exec,
+		.sample = handle_sample, .kernel_record = handle_record, .task = handle_task,
+		.before_exec = handle_exec,
 	};
 	const struct perfdata_summary *summary = perfdata_summary(input->perf);
 	u64 version = recording_version(perfdata_event(input->perf, 0));
-	struct loader loader = {
-		.perf = input->perf, .report = report, .is_ours = version,
+	struct block_loader loader = {
+		.perf = input->perf, .sink = output->blocks, .is_ours = version,
 		.tracker = { .perf = input->perf, .emit = add_block, .context = &loader },
 	};
-	struct profile *profile;
+	struct block_sink *sink = output->blocks;
 	int result;
 
 	if (version > RECORDING_VERSION)
 		return pr_err("%s is a recording of version %lu; it takes a newer lbrtool",
 			      input->name, version);
-	profile = profile_new(report->options->kernel_frames, report->options->source_lines);
-	report->profile = profile;
 	result = perfdata_read(input->perf, &handlers, &loader);
 	if (!result) {
 		sched_tracker_finish(&loader.tracker, summary->last_time);
 		warn_of_doubts(&loader, summary);
-		profile->start_ns = profile->end_ns ?
-			min_u64(profile->start_ns, summary->first_time) : summary->first_time;
-		profile->end_ns = max_u64(profile->end_ns, summary->last_time);
-		profile->lost = summary->lost;
-		profile->truncated = summary->truncated || (version && loader.nr_marks < 2);
-		profile_finish(profile);
+		sink->begin(sink, summary->first_time);
+		if (summary->lost)
+			sink->loss(sink, summary->lost, summary->last_time);
+		sink->end(sink, summary->last_time,
+			  summary->truncated || (version && loader.nr_marks < 2));
 	}
 	sched_tracker_free(&loader.tracker);
+	free(loader.read.stack);
+	free(loader.read.waker_stack);
 	return result;
 }
 
-const struct report_source blocked_time_source = {
-	.kind = REPORT_PROFILE,
-	.recognizes = has_blocks,
-	.load = load_blocks,
+const struct file_source blocked_time_source = {
+	CONTENT_BLOCKS, .recognizes = has_blocks, .load = load_blocks,
 };

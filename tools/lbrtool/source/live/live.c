@@ -3,7 +3,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "host/features.h"
 #include "host/killable.h"
+#include "host/sockets.h"
 #include "source/live/process.h"
 #include "util/alloc.h"
 #include "util/duration.h"
@@ -12,96 +14,78 @@
 
 #define ATTEMPTS 4
 
-struct collector {
+struct snapshot_reader {
 	const struct live_options *options;
 	struct snapshot *snapshot;
-	u64 *runs;		/* one for each record */
+	u64 *runs;		/* thread_runs() of each thread, when it was read */
+	size_t nr_runs;
+	unsigned int lacks;
 	unsigned int parts;
 	const pid_t *named;	/* NULL for every process */
 	size_t nr_named;
 };
 
-/* Lines of "[<0>] function+0x12/0x34". */
-static void add_kernel_frames(const struct thread *thread)
+static u64 blocked_ns(const struct live_thread *thread)
 {
-	const struct probe *probe = thread->probe;
-	const char *wchan = probe_data(probe, probe->wchan);
-	const char *at = probe_data(probe, probe->kernel_stack);
+	const struct record *record = &thread->result->record;
+	u64 now = monotonic_ns();
 
-	while (at && (at = strstr(at, "] "))) {
-		at += 2;
-		record_add_kernel_frame(thread->record, at, strcspn(at, "+\n"));
-	}
-	if (wchan && *wchan && strcmp(wchan, "0") != 0)
-		record_add_kernel_frame(thread->record, wchan, strlen(wchan));
-}
-
-static u64 blocked_ns(const struct thread *thread)
-{
-	const struct record *record = thread->record;
-	u64 now;
-
-	if (record->state == 'R')
+	if (thread->result->state == 'R')
 		return 0;
-	now = monotonic_ns();
-	if (record->time_ns && record->time_ns < now &&
-	    !(record->flags & (LBR_STACK_FLAG_STALE | LBR_STACK_FLAG_FROZEN)))
+	if (record->time_ns && record->time_ns < now && !(record->calls.flags & STACK_FLAGS_OLD))
 		return now - record->time_ns;
 	return thread->probe->idle_ns;
 }
 
 /* Returns false if the thread ran while its stack was being read. */
-static bool fill_record(struct collector *collector, struct process *process,
-			const struct probe *probe, struct record *record)
+static bool fill_thread(struct snapshot_reader *reader, struct live_process *process,
+			const struct probe *probe, struct thread *result)
 {
-	struct thread thread = { .process = process, .probe = probe, .record = record };
-	unsigned int *lacks = &collector->snapshot->lacks;
+	struct live_thread thread = { .process = process, .probe = probe, .result = result };
 	bool stood_still;
 
-	*record = (struct record){ .pid = process->pid, .tid = probe->tid, .state = probe->state };
-	memcpy(record->comm, probe->comm, sizeof(record->comm));
-	/* It has no stack, and its files now belong to root. */
+	*result = (struct thread){
+		.pid = process->pid, .tid = probe->tid, .state = probe->state, .cpu = probe->cpu,
+	};
+	memcpy(result->comm, probe->comm, sizeof(result->comm));
+	/* A thread that has exited has no stack, and its files in /proc now belong to root. */
 	if (probe->state == 'Z' || probe->state == 'X') {
-		record->source = collector->options->source ?: ORIGIN_UNWIND;
+		result->stack.source = reader->options->source ?: ORIGIN_UNWIND;
 		return true;
 	}
 	if (!process->living_tid)
 		process->living_tid = probe->tid;
-	*lacks |= thread_find_stack(&thread, collector->options->source);
+
+	reader->lacks |= thread_find_stack(&thread, reader->options->source);
 	stood_still = !thread.stack_pages.count ||
 		      thread_runs(process->pid, probe->tid) == probe->runs;
-	add_kernel_frames(&thread);
-	if (probe->kernel_stack.size == -EACCES || probe->kernel_stack.size == -EPERM)
-		*lacks |= LIVE_NO_KERNEL_STACK;
-	record->cpu = probe->cpu;
-	record->blocked_ns = blocked_ns(&thread);
-	if (collector->options->describe_waits && !probe->registers_error)
+	result->blocked_ns = blocked_ns(&thread);
+	if (reader->options->describe_waits && !probe->registers_error)
 		thread_describe_wait(&thread);
 	hashmap_clear(&thread.stack_pages, free);
 	return stood_still;
 }
 
-/* What was read of the process before a thread blocked says nothing of that wait. */
-static size_t probe_afresh(struct process *process, const pid_t *tids, size_t nr_tids,
+/* Probes threads, and first drops the process's caches, which may predate their waits. */
+static size_t probe_afresh(struct live_process *process, const pid_t *tids, size_t nr_tids,
 			   struct probe **probes)
 {
 	hashmap_clear(&process->pages, free);
-	hashmap_clear(&process->descriptions, free);
+	hashmap_clear(&process->descriptors, NULL);
 	return probe_threads(process->pid, tids, nr_tids, &process->parts, probes);
 }
 
-static void add_thread(struct collector *collector, struct process *process, struct probe *probe)
+static void add_thread(struct snapshot_reader *reader, struct live_process *process,
+		       struct probe *probe)
 {
-	struct snapshot *snapshot = collector->snapshot;
-	size_t index = snapshot->nr_records;
 	struct probe *again = NULL;
 	pid_t tid = probe->tid;
-	struct record record;
+	struct thread thread;
 
-	if (probe->gone || (probe->is_kernel_thread && !collector->named))
+	if (probe->gone || (probe->is_kernel_thread && !reader->named))
 		return;
-	for (int attempt = 1; !fill_record(collector, process, probe, &record); attempt++) {
-		record_clear(&record);
+	for (int attempt = 1; !fill_thread(reader, process, probe, &thread); attempt++) {
+		thread_clear(&thread);
 		free(again);
 		probe_afresh(process, &tid, 1, &again);
 		probe = again;
@@ -114,16 +98,13 @@ static void add_thread(struct collector *collector, struct process *process, str
 			probe->state = 'R';
 		}
 	}
-	snapshot->records = array_grow(snapshot->records, index, sizeof(record));
-	collector->runs = array_grow(collector->runs, index, sizeof(*collector->runs));
-	snapshot->records[index] = record;
-	collector->runs[index] = probe->runs;
-	snapshot->nr_records++;
+	*array_add(reader->snapshot->threads, reader->snapshot->nr_threads) = thread;
+	*array_add(reader->runs, reader->nr_runs) = probe->runs;
 	free(again);
 }
 
-static void add_threads(struct collector *collector, struct process *process, const pid_t *tids,
-			size_t nr_tids)
+static void add_threads(struct snapshot_reader *reader, struct live_process *process,
+			const pid_t *tids, size_t nr_tids)
 {
 	while (nr_tids) {
 		struct probe *probes, *probe;
@@ -132,46 +113,48 @@ static void add_threads(struct collector *collector, struct process *process, co
 		tids += nr;
 		nr_tids -= nr;
 		for (probe = probes; nr--; probe = (void *)((char *)probe + probe->total_size))
-			add_thread(collector, process, probe);
+			add_thread(reader, process, probe);
 		free(probes);
 	}
 }
 
-static bool is_named(const struct collector *collector, pid_t pid)
+static bool is_named(const struct snapshot_reader *reader, pid_t pid)
 {
-	for (size_t i = 0; i < collector->nr_named; i++)
-		if (collector->named[i] == pid)
+	for (size_t i = 0; i < reader->nr_named; i++)
+		if (reader->named[i] == pid)
 			return true;
 	return false;
 }
 
-static void add_process(struct collector *collector, pid_t id)
+static void add_process(struct snapshot_reader *reader, pid_t id)
 {
-	struct process process = { .pid = proc_pid_of(id), .parts = collector->parts };
+	struct live_process process = {
+		.pid = proc_pid_of(id), .parts = reader->parts, .snapshot = reader->snapshot,
+	};
 	ssize_t nr_tids = file_list_ids(&process.tids, "/proc/%d/task", process.pid);
 
 	if (nr_tids > 0) {
 		process.nr_tids = nr_tids;
 		if (id == process.pid)
-			add_threads(collector, &process, process.tids, process.nr_tids);
-		else if (!is_named(collector, process.pid))
-			add_threads(collector, &process, &id, 1);
-	} else if (collector->named) {
+			add_threads(reader, &process, process.tids, process.nr_tids);
+		else if (!is_named(reader, process.pid))
+			add_threads(reader, &process, &id, 1);
+	} else if (reader->named) {
 		pr_err("no such process: %d", id);
-		collector->snapshot->lacks |= LIVE_NO_PROCESS;
+		reader->lacks |= LIVE_NO_PROCESS;
 	}
-	/* A CPU that we cannot get on would hold up every process. */
+	/* If reading a CPU's clock timed out, do not try again for the other processes. */
 	if ((process.parts & PROBE_STATE) && !(process.parts & PROBE_CLOCK))
-		collector->parts &= ~PROBE_CLOCK;
+		reader->parts &= ~PROBE_CLOCK;
 	space_clear(&process.recorded);
 	space_clear(&process.mapped);
 	hashmap_clear(&process.pages, free);
 	hashmap_clear(&process.inner_tids, NULL);
-	hashmap_clear(&process.descriptions, free);
+	hashmap_clear(&process.descriptors, NULL);
 	free(process.tids);
 }
 
-static void add_all_processes(struct collector *collector)
+static void add_all_processes(struct snapshot_reader *reader)
 {
 	pid_t *pids;
 	ssize_t nr = file_list_ids(&pids, "/proc");
@@ -180,14 +163,26 @@ static void add_all_processes(struct collector *collector)
 		die("cannot list processes: is /proc mounted?");
 	for (ssize_t i = 0; i < nr; i++)
 		if (pids[i] != getpid() && pids[i] != killable_pid())
-			add_process(collector, pids[i]);
+			add_process(reader, pids[i]);
 	free(pids);
 }
 
-void live_snapshot(const struct live_options *options, const pid_t *pids, size_t nr_pids,
-		   struct snapshot *snapshot)
+/* The threads were read one after another, so an early one may have moved on since. */
+static void confirm_waits(const struct snapshot_reader *reader)
 {
-	struct collector collector = {
+	for (size_t i = 0; i < reader->nr_runs; i++) {
+		const struct thread *thread = &reader->snapshot->threads[i];
+
+		if (thread->wait && thread->wait->nr_holders)
+			thread->wait->lasted = thread_runs(thread->pid,
+							   thread->tid) == reader->runs[i];
+	}
+}
+
+unsigned int live_snapshot(const struct live_options *options, const pid_t *pids, size_t nr_pids,
+			   struct snapshot *snapshot)
+{
+	struct snapshot_reader reader = {
 		.options = options,
 		.snapshot = snapshot,
 		.parts = PROBE_STATE | PROBE_MEMORY | PROBE_CLOCK,
@@ -196,24 +191,14 @@ void live_snapshot(const struct live_options *options, const pid_t *pids, size_t
 	};
 
 	if ((options->source == ORIGIN_NONE || options->source == ORIGIN_LBR) &&
-	    proc_has_lbr_stack())
-		collector.parts |= PROBE_LBR;
+	    !feature_lack(FEATURE_KERNEL))
+		reader.parts |= PROBE_LBR;
 	if (!pids)
-		add_all_processes(&collector);
+		add_all_processes(&reader);
 	for (size_t i = 0; pids && i < nr_pids; i++)
-		add_process(&collector, pids[i]);
-	if (options->describe_waits) {
-		find_deadlocks(snapshot, collector.runs);
-		find_polling(snapshot, options->observe_ns);
-	}
-	forget_sockets();
-	free(collector.runs);
-}
-
-void snapshot_clear(struct snapshot *snapshot)
-{
-	for (size_t i = 0; i < snapshot->nr_records; i++)
-		record_clear(&snapshot->records[i]);
-	free(snapshot->records);
-	*snapshot = (struct snapshot){ };
+		add_process(&reader, pids[i]);
+	confirm_waits(&reader);
+	sockets_forget();
+	free(reader.runs);
+	return reader.lacks;
 }

@@ -16,9 +16,9 @@ struct page {
 };
 
 /* Reads @ahead bytes from @start on, and caches each page of them. */
-static void fetch(struct thread *thread, struct hashmap *cache, u64 start, size_t ahead)
+static void fetch(struct live_thread *thread, struct hashmap *cache, u64 start, size_t ahead)
 {
-	struct process *process = thread->process;
+	struct live_process *process = thread->process;
 	ssize_t size = -ETIMEDOUT;
 	u8 block[STACK_BLOCK];
 	size_t at = 0;
@@ -42,8 +42,8 @@ static void fetch(struct thread *thread, struct hashmap *cache, u64 start, size_
 	} while (at < (size_t)size);
 }
 
-static bool read_cached(struct thread *thread, struct hashmap *cache, size_t ahead, u64 address,
-			u8 *data, size_t size)
+static bool read_cached(struct live_thread *thread, struct hashmap *cache, size_t ahead,
+			u64 address, u8 *data, size_t size)
 {
 	const struct probe *probe = thread->probe;
 	u64 above_sp = address - probe->sp;
@@ -73,17 +73,17 @@ static bool read_cached(struct thread *thread, struct hashmap *cache, size_t ahe
 
 bool thread_read_stack(void *context, u64 address, void *data, size_t size)
 {
-	struct thread *thread = context;
+	struct live_thread *thread = context;
 
 	return read_cached(thread, &thread->stack_pages, STACK_BLOCK, address, data, size);
 }
 
-bool thread_read_data(struct thread *thread, u64 address, void *data, size_t size)
+bool thread_read_data(struct live_thread *thread, u64 address, void *data, size_t size)
 {
 	return read_cached(thread, &thread->process->pages, PAGE_SIZE, address, data, size);
 }
 
-const struct address_space *process_maps(struct process *process)
+const struct address_space *process_maps(struct live_process *process)
 {
 	if (!process->maps_read && (process->parts & PROBE_MEMORY)) {
 		char *text = probe_maps(process->living_tid);

@@ -10,6 +10,7 @@
 #include "source/live/probe.h"
 #include "util/alloc.h"
 #include "util/error.h"
+#include "util/file.h"
 
 #define MAX_BATCHES		4
 #define BATCH_THREADS		64
@@ -52,7 +53,7 @@ struct prober {
 	int mem_fd;
 };
 
-/* These files are made whole for the first read, so a short read is their end. */
+/* Reads a small /proc file. The first read() gives all of it. */
 static ssize_t read_at(int dir_fd, const char *name, char *text, size_t room)
 {
 	int fd = openat(dir_fd, name, O_RDONLY);
@@ -92,7 +93,7 @@ static char *free_space(const struct probe *probe)
 	return (char *)probe + probe->total_size;
 }
 
-/* Makes a blob of what was just put in the free space. */
+/* Returns a blob for the @size bytes that were just put after the probe, and keeps them. */
 static struct probe_blob claim(struct probe *probe, ssize_t size)
 {
 	struct probe_blob blob = { probe->total_size, (s32)size };
@@ -111,7 +112,7 @@ static void set_comm(struct probe *probe, const char *name, size_t length)
 static void read_stat(const struct prober *prober)
 {
 	struct probe *probe = prober->probe;
-	char text[1024], *open, *close, *rest;
+	char text[1024], *open, *close;
 
 	read_at(prober->dir_fd, "stat", text, sizeof(text));
 	open = strchr(text, '(');
@@ -120,21 +121,13 @@ static void read_stat(const struct prober *prober)
 	if (probe->gone)
 		return;
 	set_comm(probe, open + 1, close - open - 1);
-	rest = close + 2;
-	probe->state = *rest;
-	for (int field = 0; rest && field <= STAT_PROCESSOR; field++) {
-		const char *value = strsep(&rest, " ");
-
-		if (field == STAT_FLAGS)
-			probe->is_kernel_thread = strtoul(value, NULL, 10) & PF_KTHREAD;
-		else if (field == STAT_START_STACK)
-			probe->is_32bit = strtoull(value, NULL, 10) <= UINT32_MAX;
-		else if (field == STAT_PROCESSOR)
-			probe->cpu = strtoul(value, NULL, 10);
-	}
+	probe->state = close[2];
+	probe->is_kernel_thread = stat_field(close, STAT_FLAGS) & PF_KTHREAD;
+	probe->is_32bit = stat_field(close, STAT_START_STACK) <= UINT32_MAX;
+	probe->cpu = stat_field(close, STAT_PROCESSOR);
 }
 
-/* The little that can be had while the task is stuck in exec. */
+/* Reads the name and state, which is all that /proc gives while the task is stuck in exec. */
 static void read_status(const struct prober *prober)
 {
 	struct probe *probe = prober->probe;
@@ -166,7 +159,7 @@ static int read_registers(const struct prober *prober)
 	return probe->ip || probe->sp ? 0 : -ENODATA;
 }
 
-/* Up to the end of a page: each page costs a walk of the target's page tables. */
+/* Copies the top of the stack, to the end of a page. Each more page costs a page-table walk. */
 static void read_user_stack(struct prober *prober)
 {
 	struct probe *probe = prober->probe;
@@ -273,10 +266,8 @@ static void *probe_batch(void *argument)
 {
 	struct prober prober = { .batch = argument, .mem_fd = -1 };
 	struct batch *batch = argument;
-	char path[32];
 
-	snprintf(path, sizeof(path), "/proc/%d/task", batch->pid);
-	prober.tasks_fd = open(path, O_PATH | O_DIRECTORY);
+	prober.tasks_fd = file_open(O_PATH | O_DIRECTORY, "/proc/%d/task", batch->pid);
 	while (batch->nr_done < batch->nr_tids && batch->size_done < BATCH_BYTES) {
 		prober.probe = (struct probe *)((char *)batch->probes + batch->size_done);
 		probe_thread(&prober, batch->tids[batch->nr_done]);
@@ -293,7 +284,7 @@ static struct batch *batch_at(size_t index)
 	return (struct batch *)((char *)killable_buffer() + index * BATCH_ROOM);
 }
 
-/* The time goes to the kernel's formatting of /proc files, which runs well in parallel. */
+/* Probes the batches in parallel, since most of the time is the kernel's, formatting files. */
 static int probe_job(void *buffer __maybe_unused)
 {
 	pthread_t workers[MAX_BATCHES];
@@ -320,7 +311,7 @@ static void fill_batches(pid_t pid, const pid_t *tids, size_t nr_tids, unsigned 
 	}
 }
 
-/* Takes the probes up to the first that is missing, and says what that one waited for. */
+/* Copies the probes up to the first missing one. Sets @waiting_for to the part that held it up. */
 static size_t take_probes(struct probe **probes, unsigned int *waiting_for)
 {
 	size_t nr = 0, size = 0;
@@ -354,7 +345,7 @@ size_t probe_threads(pid_t pid, const pid_t *tids, size_t nr_tids, unsigned int 
 		nr = take_probes(probes, &waiting_for);
 		if (error && !nr && (error != -ETIMEDOUT || !(*parts & waiting_for)))
 			die("cannot read /proc/%d from a child process: %s", pid, strerror(-error));
-		/* Without the state there is no stack pointer and no CPU number. */
+		/* The memory and the clock depend on the state, so they are dropped with it. */
 		if (error == -ETIMEDOUT)
 			*parts &= waiting_for == PROBE_STATE ? PROBE_LBR : ~waiting_for;
 	} while (!nr);

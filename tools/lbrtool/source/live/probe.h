@@ -4,16 +4,16 @@
 
 #include <sys/types.h>
 
+#include "arch/arch.h"
 #include "host/proc.h"
-#include "model/wait.h"
 
 /* Reads what /proc has on threads, in the killable child. */
 
 enum probe_part {
 	PROBE_LBR	= BIT(0),
-	PROBE_STATE	= BIT(1),	/* these files wait for an exec */
-	PROBE_MEMORY	= BIT(2),	/* and this for mmap_lock */
-	PROBE_CLOCK	= BIT(3),	/* and this for a turn on the CPU that the thread had */
+	PROBE_STATE	= BIT(1),	/* stat, syscall and stack; they wait during an exec */
+	PROBE_MEMORY	= BIT(2),	/* the stack's memory; it waits for mmap_lock */
+	PROBE_CLOCK	= BIT(3),	/* a CPU's clock; it waits for a turn on that CPU */
 };
 
 struct probe_blob {
@@ -44,6 +44,11 @@ struct probe {
 	struct probe_blob wchan;
 	struct probe_blob stack;	/* the first bytes from sp on */
 };
+
+static inline const struct arch *probe_arch(const struct probe *probe)
+{
+	return probe->is_32bit && arch_host()->compat ? arch_host()->compat : arch_host();
+}
 
 static inline const char *probe_data(const struct probe *probe, struct probe_blob blob)
 {

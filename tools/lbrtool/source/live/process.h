@@ -4,12 +4,12 @@
 
 #include "source/live/live.h"
 #include "source/live/probe.h"
-#include "symbols/space.h"
+#include "symbols/dso.h"
 #include "util/hashmap.h"
 
 /* What the files of source/live/ share. */
 
-struct process {
+struct live_process {
 	pid_t pid;
 	pid_t *tids;
 	size_t nr_tids;
@@ -22,38 +22,43 @@ struct process {
 
 	struct hashmap pages;		/* address -> struct page, for all but stacks */
 	struct hashmap inner_tids;	/* tid in its own pid namespace -> tid */
-	struct hashmap descriptions;	/* descriptor -> text */
+	struct hashmap descriptors;	/* those described so far */
+	struct snapshot *snapshot;	/* which owns them */
 };
 
-struct thread {
-	struct process *process;
+struct live_thread {
+	struct live_process *process;
 	const struct probe *probe;
-	struct record *record;
+	struct thread *result;
 	struct hashmap stack_pages;	/* those that the probe did not bring */
 };
 
 /* memory.c */
 bool thread_read_stack(void *thread, u64 address, void *data, size_t size);
-bool thread_read_data(struct thread *thread, u64 address, void *data, size_t size);
+bool thread_read_data(struct live_thread *thread, u64 address, void *data, size_t size);
 /* NULL if the maps cannot be had. */
-const struct address_space *process_maps(struct process *process);
+const struct address_space *process_maps(struct live_process *process);
 
-/* stack.c: fills in the user frames. Returns the enum live_lack that it met. */
-unsigned int thread_find_stack(struct thread *thread, enum origin source);
+/* stack.c: fills in the record and the stack. Returns the enum live_lack that it met. */
+unsigned int thread_find_stack(struct live_thread *thread, enum origin source);
 
 /* syscall.c */
-void thread_describe_wait(struct thread *thread);
+void thread_describe_wait(struct live_thread *thread);
 
-/* owner.c: each sets the wait's object and, if it can, its owner. */
-void describe_futex(struct thread *thread, struct wait *wait);
-void describe_file_lock(struct thread *thread, struct wait *wait);
+/* holder.c: each sets the wait's resource and, if it can, its holder. */
+void describe_futex(struct live_thread *thread, struct wait *wait);
+void describe_file_lock(struct live_thread *thread, struct wait *wait);
 
-/* descriptor.c: "fd 3 (pipe:[812])". The process owns the text. */
-const char *describe_descriptor(struct process *process, int fd);
-void forget_sockets(void);
+/* descriptor.c */
+/* Counts one more descriptor, and describes it if it is among the first few. */
+void descriptor_set_add(struct descriptor_set *set, struct live_process *process, int fd);
 
-/* patterns.c. @runs has the thread_runs() of each record when it was made. */
-void find_deadlocks(struct snapshot *snapshot, const u64 *runs);
-void find_polling(struct snapshot *snapshot, u64 observe_ns);
+/* registers.c */
+/*
+ * Adds the other registers of a blocked thread to @regs, which has its ip and
+ * sp. The first call loads a BPF program, so call it only for want of a
+ * register. False, in silence, if BPF is not allowed or the thread has moved.
+ */
+bool bpf_complete_registers(pid_t tid, struct registers *regs);
 
 #endif /* LBRTOOL_SOURCE_LIVE_PROCESS_H */

@@ -3,37 +3,21 @@
 #include <bpf/libbpf.h>
 #include <string.h>
 
-#include "arch/x86/user-regs.h"
+#include "arch/arch.h"
 #include "host/bpf.h"
-#include "source/live/registers.h"
+#include "source/live/process.h"
+#include "user-regs.h"
 #include "registers.skel.h"
-
-void regs_from_kernel(struct unwind_regs *regs, const struct user_regs *kernel)
-{
-	*regs = (struct unwind_regs){
-		.value = {
-			kernel->ax, kernel->dx, kernel->cx, kernel->bx, kernel->si, kernel->di,
-			kernel->bp, kernel->sp, kernel->r8, kernel->r9, kernel->r10, kernel->r11,
-			kernel->r12, kernel->r13, kernel->r14, kernel->r15, kernel->ip,
-		},
-		.known = BIT(UNWIND_NR_REGS) - 1,
-	};
-}
 
 /* Stays loaded until the process ends. */
 static struct registers_bpf *load_once(void)
 {
 	static struct registers_bpf *program;
 	static bool tried;
-	char *obstacle;
 
-	if (tried)
-		return program;
-	tried = true;
-	obstacle = loader_obstacle();
-	if (!obstacle)
+	if (!tried && !loader_obstacle())
 		program = registers_bpf__open_and_load();
-	free(obstacle);
+	tried = true;
 	return program;
 }
 
@@ -54,7 +38,7 @@ static struct bpf_link *attach_to_thread(struct registers_bpf *program, pid_t ti
 	return bpf_program__attach_iter(program->progs.dump_registers, &options);
 }
 
-bool bpf_complete_registers(pid_t tid, struct unwind_regs *regs)
+bool bpf_complete_registers(pid_t tid, struct registers *regs)
 {
 	struct registers_bpf *program = load_once();
 	struct user_regs kernel;
@@ -68,9 +52,9 @@ bool bpf_complete_registers(pid_t tid, struct unwind_regs *regs)
 		return false;
 	size = loader_iterate(link, &kernel, sizeof(kernel));
 	bpf_link__destroy(link);
-	if (size != sizeof(kernel) || kernel.ip != regs->value[UNWIND_IP] ||
-	    kernel.sp != regs->value[UNWIND_SP])
+	if (size != sizeof(kernel) || kernel.ip != regs->value[REGISTER_IP] ||
+	    kernel.sp != regs->value[REGISTER_SP])
 		return false;
-	regs_from_kernel(regs, &kernel);
+	arch_load_registers(arch_host(), &arch_host()->regset, &kernel, regs);
 	return true;
 }

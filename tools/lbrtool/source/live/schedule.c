@@ -2,12 +2,12 @@
 /* What the scheduler's files say about a thread. */
 #include <pthread.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 #include "host/proc.h"
 #include "source/live/probe.h"
-#include "util/alloc.h"
 #include "util/duration.h"
 #include "util/file.h"
 
@@ -29,11 +29,9 @@ u64 thread_runs(pid_t pid, pid_t tid)
 	if (runs)
 		return runs;
 
-	/* Without CONFIG_SCHED_INFO: the runs that have ended, and the one that has not. */
+	/* Without CONFIG_SCHED_INFO, count the switches, and one more if it is running now. */
 	text = file_read(NULL, "/proc/%d/task/%d/status", pid, tid);
-	runs = strtoull(status_field(text, "voluntary_ctxt_switches"), NULL, 10) +
-	       strtoull(status_field(text, "nonvoluntary_ctxt_switches"), NULL, 10) +
-	       (*status_field(text, "State") == 'R');
+	runs = status_switches(text) + (*status_field(text, "State") == 'R');
 	free(text);
 	return runs;
 }
@@ -46,7 +44,7 @@ struct last_run {
 
 static const char *sched_value(const char *text, const char *key)
 {
-	/* The name, which comes before the dashes, could hold anything. */
+	/* Skip the thread's name, which comes before the dashes and could hold anything. */
 	const char *at = text ? strstr(text, "----------------\n") : NULL;
 
 	at = at ? strstr(at, key) : NULL;
@@ -67,8 +65,8 @@ static struct last_run parse_last_run(const char *text)
 }
 
 /*
- * Those clocks leave out interrupts and stolen time, so the CPUs drift apart, and
- * the only way to read one is to run there. CPUs that are not ours stay unread.
+ * Reads a CPU's scheduler clocks. They leave out interrupts and stolen time, so they differ
+ * between CPUs, and can be read only by running there. Zeroes if we may not run there.
  */
 static struct last_run read_cpu_clocks(u32 cpu, u64 *read_at)
 {

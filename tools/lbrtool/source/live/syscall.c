@@ -12,17 +12,8 @@
 #include "util/duration.h"
 #include "util/file.h"
 
-#define DESCRIPTORS_SHOWN	3
 #define MAX_DESCRIPTORS		1024
 #define F_SETLKW_32BIT		14	/* F_SETLKW64, as a 32-bit task passes it */
-
-static const char * const names_64[] = {
-#include "syscalls_64.h"
-};
-
-static const char * const names_32[] = {
-#include "syscalls_32.h"
-};
 
 enum timeout_form {
 	TIMEOUT_NONE,
@@ -31,78 +22,56 @@ enum timeout_form {
 	TIMEOUT_TIMESPEC,
 };
 
-static void describe_fd(struct thread *thread, struct wait *wait)
+static void add_descriptor(struct live_thread *thread, struct wait *wait, int fd)
 {
-	wait->object = xstrdup(describe_descriptor(thread->process, (int)wait->args[0]));
+	wait->resource.kind = RESOURCE_DESCRIPTORS;
+	descriptor_set_add(&wait->resource.descriptors, thread->process, fd);
 }
 
-static char *read_path(struct thread *thread, u64 address)
+static void describe_fd(struct live_thread *thread, struct wait *wait)
+{
+	add_descriptor(thread, wait, (int)wait->args[0]);
+}
+
+static void read_path(struct live_thread *thread, struct wait *wait, u64 address)
 {
 	char path[PATH_MAX];
 
-	for (size_t i = 0; i < sizeof(path); i++) {
-		if (!thread_read_data(thread, address + i, &path[i], 1))
-			break;
-		if (!path[i])
-			return xstrdup(path);
+	for (size_t i = 0; i < sizeof(path) && thread_read_data(thread, address + i, &path[i], 1);
+	     i++) {
+		if (!path[i]) {
+			wait->resource = (struct resource){ RESOURCE_PATH, .path = xstrdup(path) };
+			return;
+		}
 	}
-	return NULL;
 }
 
-static void describe_path(struct thread *thread, struct wait *wait)
+static void describe_path(struct live_thread *thread, struct wait *wait)
 {
-	wait->object = read_path(thread, wait->args[0]);
+	read_path(thread, wait, wait->args[0]);
 }
 
-static void describe_path_at(struct thread *thread, struct wait *wait)
+static void describe_path_at(struct live_thread *thread, struct wait *wait)
 {
-	char *path = read_path(thread, wait->args[1]);
 	int dir_fd = (int)wait->args[0];
 
-	if (!path || path[0] == '/' || dir_fd == AT_FDCWD) {
-		wait->object = path;
-		return;
-	}
-	wait->object = xasprintf("%s%s%s", path, *path ? " in " : "",
-				 describe_descriptor(thread->process, dir_fd));
-	free(path);
+	read_path(thread, wait, wait->args[1]);
+	if (wait->resource.path && wait->resource.path[0] != '/' && dir_fd != AT_FDCWD)
+		descriptor_set_add(&wait->resource.descriptors, thread->process, dir_fd);
 }
 
-static void append(struct wait *wait, char *text)
+static void describe_poll(struct live_thread *thread, struct wait *wait)
 {
-	char *old = wait->object;
-
-	wait->object = xasprintf("%s%s%s", old ?: "", old ? ", " : "", text);
-	free(old);
-	free(text);
-}
-
-static void list_descriptors(struct thread *thread, struct wait *wait, const int *fds, size_t nr)
-{
-	for (size_t i = 0; i < nr && i < DESCRIPTORS_SHOWN; i++)
-		append(wait, xstrdup(describe_descriptor(thread->process, fds[i])));
-	if (nr > DESCRIPTORS_SHOWN)
-		append(wait, xasprintf("and %zu more", nr - DESCRIPTORS_SHOWN));
-}
-
-static void describe_poll(struct thread *thread, struct wait *wait)
-{
-	int fds[MAX_DESCRIPTORS];
 	struct pollfd entry;
-	size_t nr = 0;
 
 	for (size_t i = 0; i < min_u64((u32)wait->args[1], MAX_DESCRIPTORS); i++)
 		if (thread_read_data(thread, wait->args[0] + i * sizeof(entry), &entry,
 				     sizeof(entry)) && entry.fd >= 0)
-			fds[nr++] = entry.fd;
-	list_descriptors(thread, wait, fds, nr);
+			add_descriptor(thread, wait, entry.fd);
 }
 
-static void describe_select(struct thread *thread, struct wait *wait)
+static void describe_select(struct live_thread *thread, struct wait *wait)
 {
-	int fds[MAX_DESCRIPTORS];
-	size_t nr = 0;
-
 	for (size_t fd = 0; fd < min_u64((u32)wait->args[0], MAX_DESCRIPTORS); fd++) {
 		for (size_t set = 1; set <= 3; set++) {
 			u8 bits;
@@ -110,15 +79,14 @@ static void describe_select(struct thread *thread, struct wait *wait)
 			if (wait->args[set] &&
 			    thread_read_data(thread, wait->args[set] + fd / 8, &bits, 1) &&
 			    (bits & BIT(fd % 8))) {
-				fds[nr++] = (int)fd;
+				add_descriptor(thread, wait, (int)fd);
 				break;
 			}
 		}
 	}
-	list_descriptors(thread, wait, fds, nr);
 }
 
-static void describe_fcntl(struct thread *thread, struct wait *wait)
+static void describe_fcntl(struct live_thread *thread, struct wait *wait)
 {
 	int command = (int)wait->args[1];
 
@@ -128,31 +96,27 @@ static void describe_fcntl(struct thread *thread, struct wait *wait)
 		describe_fd(thread, wait);
 }
 
-/* The argument would be an id of the thread's own pid namespace; this file has ours. */
-static void describe_children(struct thread *thread, struct wait *wait)
+/* Reads the children file, because the call's argument is an id of the thread's pid namespace. */
+static void describe_children(struct live_thread *thread, struct wait *wait)
 {
 	char *list = file_read_line("/proc/%d/task/%d/children", thread->process->pid,
-				    thread->probe->tid), *rest = NULL, *name;
+				    thread->probe->tid), *rest = NULL;
 	pid_t child = list ? (pid_t)strtol(list, &rest, 10) : 0;
 	bool names_one = strstr(wait->syscall, "wait4") || strstr(wait->syscall, "waitpid");
 
-	if (child && !rest[strspn(rest, " ")] && thread->process->nr_tids == 1) {
-		name = file_read_line("/proc/%d/comm", child);
-		wait->object = xasprintf("child %d (%s)", child, name ?: "exited");
-		wait->owner = child;
-		wait->owner_is_process = true;
-		free(name);
-	} else if (names_one && (int)wait->args[0] > 0) {
-		wait->object = xasprintf("child %d", (int)wait->args[0]);
-	} else {
-		wait->object = xstrdup("a child");
-	}
+	wait->resource.kind = RESOURCE_CHILD;
+	if (child && !rest[strspn(rest, " ")] && thread->process->nr_tids == 1)
+		*array_add(wait->holders, wait->nr_holders) = (struct holder){
+			child, .is_process = true, .comm = file_read_line("/proc/%d/comm", child),
+		};
+	else if (names_one && (int)wait->args[0] > 0)
+		wait->resource.id = (pid_t)wait->args[0];
 	free(list);
 }
 
 static const struct syscall_kind {
 	const char *names;	/* each between spaces */
-	void (*describe)(struct thread *thread, struct wait *wait);
+	void (*describe)(struct live_thread *thread, struct wait *wait);
 	enum timeout_form timeout_form;
 	unsigned int timeout_arg;
 } kinds[] = {
@@ -207,9 +171,10 @@ static bool is_deadline(const struct wait *wait, clockid_t *clock)
 	return strstr(wait->syscall, "futex") && command != FUTEX_WAIT;
 }
 
-static void read_timeout(struct thread *thread, struct wait *wait, const struct syscall_kind *kind)
+static void read_timeout(struct live_thread *thread, struct wait *wait,
+			 const struct syscall_kind *kind)
 {
-	size_t size = thread->probe->is_32bit && !strstr(wait->syscall, "time64") ? 4 : 8;
+	size_t size = strstr(wait->syscall, "time64") ? 8 : probe_arch(thread->probe)->word_size;
 	u64 argument = wait->args[kind->timeout_arg], seconds = 0, fraction = 0;
 	struct timespec now;
 	clockid_t clock;
@@ -228,7 +193,7 @@ static void read_timeout(struct thread *thread, struct wait *wait, const struct 
 		fraction *= NSEC_PER_USEC;
 	wait->timeout_ns = seconds * NSEC_PER_SEC + (u32)fraction;
 	if (is_deadline(wait, &clock) && !clock_gettime(clock, &now)) {
-		u64 began = now.tv_sec * NSEC_PER_SEC + now.tv_nsec - thread->record->blocked_ns;
+		u64 began = now.tv_sec * NSEC_PER_SEC + now.tv_nsec - thread->result->blocked_ns;
 
 		wait->timeout_ns -= min_u64(wait->timeout_ns, began);
 	}
@@ -236,20 +201,19 @@ static void read_timeout(struct thread *thread, struct wait *wait, const struct 
 
 static char *syscall_name(const struct probe *probe)
 {
-	const char * const *names = probe->is_32bit ? names_32 : names_64;
-	size_t nr = probe->is_32bit ? ARRAY_SIZE(names_32) : ARRAY_SIZE(names_64);
+	const struct arch *arch = probe_arch(probe);
 
-	if ((size_t)probe->syscall < nr && names[probe->syscall])
-		return xstrdup(names[probe->syscall]);
+	if ((size_t)probe->syscall < arch->nr_syscalls && arch->syscall_names[probe->syscall])
+		return xstrdup(arch->syscall_names[probe->syscall]);
 	return xasprintf("syscall_%ld", probe->syscall);
 }
 
-void thread_describe_wait(struct thread *thread)
+void thread_describe_wait(struct live_thread *thread)
 {
 	struct wait *wait = xcalloc(1, sizeof(*wait));
 	const struct syscall_kind *kind;
 
-	thread->record->wait = wait;
+	thread->result->wait = wait;
 	if (thread->probe->syscall < 0)
 		return;
 	wait->syscall = syscall_name(thread->probe);

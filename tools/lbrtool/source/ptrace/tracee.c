@@ -1,24 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
+#include <elf.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
-#include <sys/user.h>
 
+#include "arch/arch.h"
 #include "host/proc.h"
-#include "source/ptrace/tracee.h"
-#include "stack/finish.h"
-#include "stack/proc_lbr.h"
+#include "source/ptrace/watcher.h"
+#include "stack/build.h"
+#include "stack/kernel_record.h"
+#include "symbols/dso.h"
 #include "util/error.h"
 #include "util/file.h"
-#include "view/history.h"
 
-/* The kernel's: restart the call, unless a handler runs first. */
-#define ERESTARTNOHAND	514
-#define USER64_CS	0x33
+/* Room for the general registers of any architecture. */
+#define REGSET_WORDS 64
 
 static bool in_signal_set(const char *status, const char *key, int signal)
 {
@@ -36,71 +35,60 @@ static bool is_ignored(pid_t tid, int signal)
 	return ignored;
 }
 
-void tracee_hide_ignored_signal(pid_t tid, int signal)
+/* Returns the thread's architecture, or NULL. A 32-bit thread has the smaller set. */
+static const struct arch *read_regset(pid_t tid, struct iovec *regset)
 {
-	struct user_regs_struct regs;
+	const struct arch *arch = arch_host();
 
-	/* An interrupted close() or connect() has had its effect, and must not be repeated. */
-	if (ptrace(PTRACE_GETREGS, tid, 0, &regs) || regs.cs != USER64_CS ||
-	    (s64)regs.orig_rax < 0 || (s64)regs.rax != -EINTR || regs.orig_rax == SYS_close ||
-	    regs.orig_rax == SYS_connect || !is_ignored(tid, signal))
-		return;
-	regs.rax = -ERESTARTNOHAND;
-	ptrace(PTRACE_SETREGS, tid, 0, &regs);
+	if (ptrace(PTRACE_GETREGSET, tid, (long)NT_PRSTATUS, regset))
+		return NULL;
+	return regset->iov_len < arch->regset.count * arch->word_size ? arch->compat : arch;
 }
 
-static void read_frame_pointer(pid_t tid, struct unwind_regs *known)
+void tracee_hide_ignored_signal(pid_t tid, int signal)
 {
-	struct user_regs_struct regs;
+	u64 words[REGSET_WORDS];
+	struct iovec regset = { words, sizeof(words) };
+	const struct arch *arch = read_regset(tid, &regset);
 
-	if (!ptrace(PTRACE_GETREGS, tid, 0, &regs))
-		unwind_set_reg(known, UNWIND_BP, regs.rbp);
+	if (arch && arch->restart_syscall && arch->restart_syscall(words) &&
+	    is_ignored(tid, signal))
+		ptrace(PTRACE_SETREGSET, tid, (long)NT_PRSTATUS, &regset);
 }
 
 static bool read_memory(void *context, u64 address, void *data, size_t size)
 {
-	const struct record *record = context;
+	const struct thread *thread = context;
 	struct iovec local = { data, size }, remote = { (void *)address, size };
 
-	return process_vm_readv(record->tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+	return process_vm_readv(thread->tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
 }
 
-static void finish_record(struct record *record)
+int tracee_read(struct thread *thread)
 {
 	struct address_space space = {};
-	struct unwind_target target = { .space = &space, .read = read_memory, .context = record };
-	char *comm = file_read_line("/proc/%d/comm", record->tid);
-	char *maps = file_read(NULL, "/proc/%d/maps", record->tid);
+	u64 words[REGSET_WORDS];
+	struct capture capture = {
+		.space = &space, .record = &thread->record, .policy = CAPTURE_CRASHED,
+		.arch = read_regset(thread->tid, &(struct iovec){ words, sizeof(words) }),
+		.read = read_memory, .context = thread,
+	};
+	int error = record_read(thread->pid, thread->tid, &thread->record);
+	char *comm, *maps;
 
-	snprintf(record->comm, sizeof(record->comm), "%s", comm ?: "");
-	space_parse_maps(&space, record->pid, maps ?: "");
-	read_frame_pointer(record->tid, &target.regs);
-	history_finish_record(record, &target);
+	if (error)
+		return pr_err("cannot read the history of thread %d: %s", thread->tid,
+			      strerror(-error));
+	comm = file_read_line("/proc/%d/comm", thread->tid);
+	maps = file_read(NULL, "/proc/%d/maps", thread->tid);
+	snprintf(thread->comm, sizeof(thread->comm), "%s", comm ?: "");
+	space_parse_maps(&space, thread->pid, maps ?: "");
+	if (capture.arch)
+		arch_load_registers(capture.arch, &capture.arch->regset, words, &capture.registers);
+	record_resolve(&thread->record, &space);
+	thread->stack = stack_build(&capture);
 	space_clear(&space);
 	free(maps);
 	free(comm);
-}
-
-void tracee_print_history(pid_t pid, pid_t tid, const struct crash *crash)
-{
-	struct history history = {};
-	struct history_view view = {
-		.history = &history, .top = HISTORY_BRIEF, .source_lines = true,
-	};
-	struct record *record = history_add_record(&history);
-	int error;
-
-	record->pid = pid;
-	record->tid = tid;
-	if (crash)
-		history.crash = *crash;
-	error = proc_lbr_read(record);
-	if (error) {
-		pr_err("cannot read the history of thread %d: %s", tid, strerror(-error));
-	} else {
-		finish_record(record);
-		view_history_text(stderr, &view);
-	}
-	fflush(stderr);
-	history_clear(&history);
+	return 0;
 }

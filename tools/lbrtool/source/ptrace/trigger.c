@@ -7,9 +7,9 @@
 
 #include "host/perf_event.h"
 #include "linux/lbr_stack.h"
-#include "source/ptrace/trigger.h"
+#include "source/ptrace/watcher.h"
 #include "util/error.h"
-#include "util/options.h"
+#include "util/number.h"
 
 #define MAX_RAW_DIGITS 16
 
@@ -59,7 +59,7 @@ const char *trigger_parse(const char *text, struct trigger *trigger)
 	memcpy(trigger->event, text, min_u64(length, sizeof(trigger->event) - 1));
 	if (!find_event(trigger))
 		return "EVENT is branches, instructions, cycles, or another that the help lists";
-	/* To perf, a period of 1 on branches means BTS, which has no overflow. */
+	/* perf takes a period of 1 on branches to mean BTS, which never overflows. */
 	if (!parse_number(equals + 1, INT64_MAX, &trigger->count) || trigger->count < 2)
 		return "N is a whole number from 2 to 2^63 - 1";
 	return NULL;
@@ -94,7 +94,7 @@ int trigger_open(const struct trigger *trigger, pid_t pid)
 		.inherit = 1,
 		.inherit_thread = 1,
 	};
-	int fd = perf_event_open(&attr, pid, -1, -1);
+	int fd = perf_event_open(&attr, pid, -1, 0);
 
 	if (fd < 0)
 		return pr_err("cannot count %s: %s; %s", trigger->event, strerror(errno),

@@ -24,7 +24,7 @@ static bool file_gains_privileges(const char *path)
 					getxattr(path, "security.capability", NULL, 0) > 0);
 }
 
-/* Under an unprivileged tracer, such a program would silently run without them. */
+/* Whether the command is setuid or has capabilities. Tracing would silently take those away. */
 static bool gains_privileges(const char *command)
 {
 	char *list, *rest, *directory;
@@ -61,7 +61,7 @@ static int await_watcher(int socket)
 	bool answered = receive_number(socket, &watcher_pid);
 
 	if (answered) {
-		/* For Yama; without it this fails, and is not needed. */
+		/* Lets the watcher trace us under Yama. Without Yama it fails harmlessly. */
 		prctl(PR_SET_PTRACER, (long)watcher_pid);
 		answered = send_number(socket, getpid()) && receive_number(socket, &result);
 	}
@@ -69,13 +69,13 @@ static int await_watcher(int socket)
 	return answered ? result : pr_err("cannot start the process that watches the command");
 }
 
-/* The watcher's side. It then lets go of the command's files, so that readers see their end. */
+/* The watcher's side. It then closes the command's files, so that their readers see the end. */
 static int attach_and_run(struct watcher *watcher, const struct watch_options *options, int socket)
 {
 	static char buffer[BUFSIZ];
 	int pid, result;
 
-	/* It has inherited the command's mode, and bts would slow it down. */
+	/* The watcher has inherited the command's mode, and bts would slow it down. */
 	file_write("off", "/proc/self/lbr_mode");
 	if (!send_number(socket, getpid()) || !receive_number(socket, &pid))
 		exit(EXIT_FAILURE);
@@ -94,7 +94,7 @@ static int attach_and_run(struct watcher *watcher, const struct watch_options *o
 	return watcher_run(watcher);
 }
 
-/* An orphan in its own session: the command has no extra child, and ^C does not reach it. */
+/* The watcher as an orphan in its own session: it is no child of the command, and gets no ^C. */
 static __noreturn void watch_detached(const struct watch_options *options, int socket)
 {
 	struct watcher watcher;
@@ -107,7 +107,7 @@ static __noreturn void watch_detached(const struct watch_options *options, int s
 	exit(EXIT_SUCCESS);
 }
 
-/* What the terminal sends has reached the command too. */
+/* Forwards what a process sent. A signal from the terminal has reached the command already. */
 static void forward_signal(int signal, siginfo_t *info, void *context __maybe_unused)
 {
 	if (info->si_code <= SI_USER)
@@ -131,7 +131,7 @@ static __noreturn void watch_as_parent(const struct watch_options *options, int 
 		exit(EXIT_SUCCESS);
 	if (WIFEXITED(status))
 		exit(WEXITSTATUS(status));
-	/* Die the same way, but leave the command's core alone. */
+	/* Die of the same signal, but without a core, which would overwrite the command's. */
 	prctl(PR_SET_DUMPABLE, 0L);
 	signal(WTERMSIG(status), SIG_DFL);
 	raise(WTERMSIG(status));

@@ -2,14 +2,13 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "source/ptrace/tracee.h"
 #include "source/ptrace/watcher.h"
+#include "util/alloc.h"
 #include "util/error.h"
 #include "util/file.h"
 
@@ -59,6 +58,19 @@ static bool is_trigger(const struct watcher *watcher, pid_t tid, const siginfo_t
 	return result;
 }
 
+static void report_thread(const struct watcher *watcher, pid_t tid, struct crash crash)
+{
+	struct snapshot snapshot = { .crash = crash };
+	struct thread *thread = array_add(snapshot.threads, snapshot.nr_threads);
+
+	thread->pid = watcher->pid;
+	thread->tid = tid;
+	if (!tracee_read(thread))
+		watcher->options->report(&snapshot);
+	fflush(stderr);
+	snapshot_clear(&snapshot);
+}
+
 static void report_trigger(struct watcher *watcher, pid_t tid)
 {
 	const struct trigger *trigger = &watcher->options->trigger;
@@ -72,7 +84,7 @@ static void report_trigger(struct watcher *watcher, pid_t tid)
 	close(watcher->counter);
 	watcher->counter = -1;
 	watcher->triggered = true;
-	tracee_print_history(watcher->pid, tid, NULL);
+	report_thread(watcher, tid, (struct crash){ });
 }
 
 /* Two threads may reach their count at once. The first is reported. */
@@ -103,7 +115,7 @@ static int take_signal(struct watcher *watcher, pid_t tid, int signal)
 	return signal;
 }
 
-/* By now the core is dumped and the exit status is settled, so the delay changes neither. */
+/* Reports a crash. The core is dumped by now, so the delay changes nothing for the command. */
 static void take_exit(struct watcher *watcher, pid_t tid)
 {
 	unsigned long status;
@@ -111,7 +123,7 @@ static void take_exit(struct watcher *watcher, pid_t tid)
 	if (watcher->options->crash_report && !ptrace(PTRACE_GETEVENTMSG, tid, 0, &status) &&
 	    WIFSIGNALED(status) && dumps_core(WTERMSIG(status)) &&
 	    watcher->crashes[WTERMSIG(status)].tid == tid)
-		tracee_print_history(watcher->pid, tid, &watcher->crashes[WTERMSIG(status)]);
+		report_thread(watcher, tid, watcher->crashes[WTERMSIG(status)]);
 }
 
 static void take_stop(struct watcher *watcher, pid_t tid, int status)

@@ -9,6 +9,7 @@
 #include <err.h>
 #include <fcntl.h>
 
+#include "perfdata/callchain.h"
 #include "perfdata/recording.h"
 #include "tests/switch_file.h"
 #include "util/duration.h"
@@ -61,15 +62,20 @@ static void write_switches(int fd, u64 count)
 		errx(1, "cannot write");
 }
 
-static void put_wait(struct perfdata_writer *writer, struct block block, u64 function)
+/* @kernel is the address of one kernel frame, or NULL. */
+static void put_wait(struct perfdata_writer *writer, struct block block, u64 function,
+		     const u64 *kernel)
 {
 	const u64 user[] = { function + INSIDE, AT(_start) + INSIDE };
+	struct packed_stack *stack = NULL;
 
+	callchain_pack(&stack, (struct callchain){ kernel, user, !!kernel, ARRAY_SIZE(user) }, NULL,
+		       ORIGIN_NONE, 0);
 	block.pid = 1000;
 	block.count = 1;
-	block.stack.user = user;
-	block.stack.nr_user = ARRAY_SIZE(user);
+	block.stack = stack;
 	recording_put_block(writer, &block);
+	free(stack);
 }
 
 static void put_phases(struct perfdata_writer *writer)
@@ -80,7 +86,7 @@ static void put_phases(struct perfdata_writer *writer)
 		block.tid = i < 100 ? 1000 : 1001;
 		block.state = i < 100 ? 'S' : 'D';
 		block.end_ns = NSEC_PER_SEC + (i + 1) * block.length_ns;
-		put_wait(writer, block, i < 100 ? AT(phase_one) : AT(phase_two));
+		put_wait(writer, block, i < 100 ? AT(phase_one) : AT(phase_two), NULL);
 	}
 }
 
@@ -92,31 +98,34 @@ static void put_hostile(struct perfdata_writer *writer)
 	struct dso_id file = { .path = "/no/such;dir/<img src=x>;\n\033]0;x\a\xc3.so" };
 	struct mapping mapping = { 0x10000, 0x20000, 0, dso_get(&file) };
 	const u64 kernel = 0xffffffff81000000;
-	struct waker waker = { 1000, 2000, .stack = { .kernel = &kernel, .nr_kernel = 1 } };
-	struct block block = {
-		.length_ns = NSEC_PER_SEC, .state = 'S', .waker = &waker, .stack = waker.stack,
-	};
+	struct waker waker = { .pid = 1000, .tid = 2000 };
+	struct block block = { .length_ns = NSEC_PER_SEC, .state = 'S', .waker = &waker };
+	struct packed_stack *waking = NULL;
 
-	recording_put_mapping(writer, 1000, &mapping, 0);
-	recording_put_comm(writer, 1000, 2000, "\033[2J</script>", 0);
+	callchain_pack(&waking, (struct callchain){ &kernel, .nr_kernel = 1 }, NULL, ORIGIN_NONE,
+		       0);
+	waker.stack = waking;
+	recording_put_task(writer,
+			   &(struct task_event){ TASK_MAP, 1000, 1000, .mapping = mapping });
+	recording_put_task(writer, &(struct task_event){
+		TASK_RENAME, 1000, 2000, .comm = "\033[2J</script>",
+	});
 	recording_put_kernel_symbol(writer, kernel, 16, "k;\033[1m</script>\xff");
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		block.tid = 1000 + (pid_t)i;
 		block.end_ns = (2 + i) * NSEC_PER_SEC;
 		snprintf(block.comm, sizeof(block.comm), "%s", names[i]);
-		put_wait(writer, block, mapping.start);
+		put_wait(writer, block, mapping.start, &kernel);
 	}
+	free(waking);
 }
 
 static void write_ours(int fd, void (*put_blocks)(struct perfdata_writer *))
 {
 	struct perfdata_writer *writer = writer_new(fd, false);
-	struct address_space space = own_space();
 
 	recording_add_event(writer);
-	for (size_t i = 0; i < space.nr_mappings; i++)
-		recording_put_mapping(writer, 1000, &space.mappings[i], 0);
-	space_clear(&space);
+	record_own_mappings(writer, 1000);
 	recording_put_loss(writer, 0, NSEC_PER_SEC);
 	put_blocks(writer);
 	recording_put_loss(writer, 0, 5 * NSEC_PER_SEC);

@@ -68,13 +68,13 @@ static __always_inline void end_block(struct thread_slot *slot, struct task_stru
 	bucket = opaque(bucket_of(length_ns));
 	if (bucket < NR_BUCKETS) {
 		tally->buckets[bucket].total_ns += length_ns;
-		/* The reader takes the count first. */
+		/* User space reads the count before the total, so write the total first. */
 		asm volatile("" : : : "memory");
 		tally->buckets[bucket].count++;
 	}
 }
 
-/* Returns the time of the switch if it came to know it, else 0. */
+/* Returns the time of the switch, or 0 if it had no need to read a clock. */
 static __always_inline __u64 switch_out(__u64 index, struct task_struct *task, __u8 state)
 {
 	struct thread_slot *slot = slot_at(index);
@@ -86,7 +86,10 @@ static __always_inline __u64 switch_out(__u64 index, struct task_struct *task, _
 		announce(EVENT_FIRST_RUN, slot, task, bpf_ktime_get_ns());
 		slot->since_ns = 0;
 	}
-	/* A kprobe is skipped while another BPF program has the CPU. */
+	/*
+	 * after_switch() normally ends a deferred block. The kernel skips that kprobe if another
+	 * BPF program is running on the CPU, so end the block here, without a stack.
+	 */
 	if (defer_stacks && slot->ended_ns) {
 		end_block(slot, task, slot->ended_ns);
 		slot->ended_ns = 0;
@@ -129,7 +132,7 @@ static __always_inline void switch_in(struct thread_slot *slot, struct task_stru
 		announce(EVENT_FIRST_RUN, slot, task, now);
 		slot->since_ns = 0;
 	} else if ((__s64)(now - since_ns) < (__s64)min_ns) {
-		/* Signed: the fast clock may step back a little from one CPU to the next. */
+		/* The test is signed, since the clock may step back a little between CPUs. */
 		slot->since_ns = 0;
 	} else if (defer_stacks) {
 		slot->ended_ns = now;
@@ -154,7 +157,7 @@ int on_switch(__u64 *ctx)
 	return 0;
 }
 
-/* On finish_task_switch(): at sched_switch, the memory of the next task is not yet mapped. */
+/* A kprobe on finish_task_switch(). At sched_switch, the next task's memory is not mapped yet. */
 SEC("kprobe")
 int after_switch(void)
 {

@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "host/bpf.h"
-#include "source/collect/bpf/deferred.h"
-#include "source/collect/bpf/program.h"
+#include "host/proc.h"
 #include "source/collect/bpf/tallies.h"
+#include "source/live/live.h"
 #include "util/alloc.h"
 #include "util/duration.h"
 #include "util/error.h"
@@ -18,22 +18,23 @@
 /* A drain returns after this long even if events keep coming, so that a recording can end. */
 #define DRAIN_LIMIT_NS		(100 * NSEC_PER_MSEC)
 #define DRAIN_PAUSED		(-ETIME)
-/* perf saves and restores the whole LBR at each switch: too dear above this rate, if unused. */
+/* Snapshots make perf save the whole LBR at each switch. Above this rate, unused ones stop. */
 #define SNAPSHOT_MAX_BLOCKS_PER_SECOND 1000
 
-/* The stack of the block that a thread is in, or was in last, if it had no tally. */
+/* The latest stack that the BPF program sent for a thread, because no tally had it. */
 struct sent_stack {
-	struct owned_stack *stack;
+	struct packed_stack *stack;
 	char comm[BLOCK_COMM_SIZE];
 };
 
-struct collector {
+struct bpf_state {
 	struct recorder *recorder;
 	struct program program;
 	struct ring_buffer *events;
 	struct tallies *tallies;
+	struct tally_counts counts;
 	struct hashmap sent;		/* serial -> struct sent_stack */
-	struct deferred_stacks deferred;
+	struct hashmap deferred;	/* tid -> its stack, taken at the end */
 	u64 min_ns;
 	u64 drain_until_ns;
 	u64 harvested_ns;
@@ -43,7 +44,7 @@ struct collector {
 	bool stopped;
 };
 
-static const struct raw_stack no_stack = {
+static const struct packed_stack no_stack = {
 	.flags = LBR_STACK_FLAG_TRUNCATED,
 	.source = ORIGIN_BPF,
 };
@@ -57,12 +58,12 @@ static void free_sent(void *value)
 	free(sent);
 }
 
-static struct sent_stack *find_sent(const struct collector *collector, u64 serial)
+static struct sent_stack *find_sent(const struct bpf_state *collector, u64 serial)
 {
 	return hashmap_get(&collector->sent, &serial, sizeof(serial));
 }
 
-static void on_stack(struct collector *collector, const struct stack_event *event)
+static void on_stack(struct bpf_state *collector, const struct stack_event *event)
 {
 	struct hashmap_entry *entry = hashmap_insert(&collector->sent, &event->event.serial,
 						     sizeof(event->event.serial));
@@ -70,12 +71,12 @@ static void on_stack(struct collector *collector, const struct stack_event *even
 
 	sent->stack = tallies_learn(collector->tallies, event);
 	memcpy(sent->comm, event->event.comm, sizeof(sent->comm));
-	collector->keep_snapshots |= sent->stack->raw.source == ORIGIN_LBR;
+	collector->keep_snapshots |= sent->stack->source == ORIGIN_LBR;
 	free_sent(entry->value);
 	entry->value = sent;
 }
 
-static void on_block(struct collector *collector, const struct event *event)
+static void on_block(struct bpf_state *collector, const struct event *event)
 {
 	const struct sent_stack *sent = find_sent(collector, event->serial);
 	struct block block = {
@@ -87,7 +88,7 @@ static void on_block(struct collector *collector, const struct event *event)
 		.length_ns = event->length_ns,
 		.max_ns = event->length_ns,
 		.count = 1,
-		.stack = event->has_stack && sent ? sent->stack->raw : no_stack,
+		.stack = event->has_stack && sent ? sent->stack : &no_stack,
 	};
 
 	memcpy(block.comm, event->comm, sizeof(block.comm));
@@ -97,7 +98,7 @@ static void on_block(struct collector *collector, const struct event *event)
 
 static int on_event(void *context, void *data, size_t size __maybe_unused)
 {
-	struct collector *collector = context;
+	struct bpf_state *collector = context;
 	const struct event *event = data;
 
 	switch (event->type) {
@@ -111,7 +112,7 @@ static int on_event(void *context, void *data, size_t size __maybe_unused)
 		recorder_first_run(collector->recorder, event->tid, event->time_ns);
 		break;
 	case EVENT_GONE:
-		/* It may have been blocked at the end, and its stack is still needed. */
+		/* After the stop, keep the thread's stack: it may have been blocked at the end. */
 		if (collector->stopped)
 			break;
 		tallies_forget(collector->tallies, event->serial);
@@ -121,7 +122,7 @@ static int on_event(void *context, void *data, size_t size __maybe_unused)
 	return event->time_ns > collector->drain_until_ns ? DRAIN_PAUSED : 0;
 }
 
-static int read_events(struct collector *collector, u64 until_ns)
+static int read_events(struct bpf_state *collector, u64 until_ns)
 {
 	int result;
 
@@ -134,7 +135,7 @@ static int read_events(struct collector *collector, u64 until_ns)
 
 static int collector_drain(void *state)
 {
-	struct collector *collector = state;
+	struct bpf_state *collector = state;
 	u64 now = monotonic_ns(), elapsed_ns = now - collector->harvested_ns, blocks;
 
 	if (read_events(collector, now + DRAIN_LIMIT_NS))
@@ -142,7 +143,7 @@ static int collector_drain(void *state)
 	if (elapsed_ns < HARVEST_INTERVAL_NS)
 		return 0;
 	tallies_harvest(collector->tallies);
-	blocks = tallies_counts(collector->tallies).summed + collector->nr_sent_blocks;
+	blocks = collector->counts.summed + collector->nr_sent_blocks;
 	if (!collector->keep_snapshots &&
 	    blocks - collector->blocks_at_harvest >
 	    elapsed_ns / (NSEC_PER_SEC / SNAPSHOT_MAX_BLOCKS_PER_SECOND))
@@ -152,10 +153,54 @@ static int collector_drain(void *state)
 	return 0;
 }
 
-static void add_unfinished(struct collector *collector, const struct thread_slot *slot, u64 end_ns)
+/* Whether the thread is still in the block that its slot describes. */
+static bool in_same_block(const struct thread_slot *slot, const struct thread *thread)
+{
+	char *status = file_read(NULL, "/proc/%d/task/%d/status", slot->pid, slot->tid);
+	u64 switches = status_switches(status);
+
+	free(status);
+	return thread->state != 'R' && switches == slot->switches;
+}
+
+/* The recording has ended before these blocks did, so /proc has to give their stacks. */
+static void take_deferred(struct hashmap *stacks, const struct thread_slot *blocked, size_t nr)
+{
+	const struct live_options options = { .source = ORIGIN_UNWIND };
+	struct hashmap slots = { }, processes = { };
+	struct snapshot snapshot = { };
+	pid_t *pids = xcalloc(nr + 1, sizeof(*pids));
+
+	for (size_t i = 0; i < nr; i++) {
+		const struct thread_slot *slot = &blocked[i];
+
+		if (slot->tally != TALLY_DEFERRED || slot->state == 'R')
+			continue;
+		hashmap_insert(&slots, &slot->tid, sizeof(slot->tid))->value = (void *)slot;
+		pids[processes.count] = slot->pid;
+		hashmap_insert(&processes, &slot->pid, sizeof(slot->pid));
+	}
+	live_snapshot(&options, pids, processes.count, &snapshot);
+	for (size_t i = 0; i < snapshot.nr_threads; i++) {
+		const struct thread *thread = &snapshot.threads[i];
+		struct stack user = stack_user_part(&thread->stack);
+		const pid_t *tid = &thread->tid;
+		const struct thread_slot *slot = hashmap_get(&slots, tid, sizeof(*tid));
+
+		user.source = ORIGIN_BPF;
+		if (slot && user.nr_frames && in_same_block(slot, thread))
+			hashmap_insert(stacks, tid, sizeof(*tid))->value = stack_pack(&user);
+	}
+	snapshot_clear(&snapshot);
+	hashmap_clear(&slots, NULL);
+	hashmap_clear(&processes, NULL);
+	free(pids);
+}
+
+static void add_unfinished(struct bpf_state *collector, const struct thread_slot *slot, u64 end_ns)
 {
 	const struct sent_stack *sent = find_sent(collector, slot->serial);
-	const struct owned_stack *late;
+	const struct packed_stack *late;
 	char *comm = file_read_line("/proc/%d/task/%d/comm", slot->pid, slot->tid);
 	struct block block = {
 		.pid = slot->pid,
@@ -166,19 +211,19 @@ static void add_unfinished(struct collector *collector, const struct thread_slot
 		.length_ns = end_ns - slot->since_ns,
 		.max_ns = end_ns - slot->since_ns,
 		.count = 1,
-		.stack = no_stack,
+		.stack = &no_stack,
 	};
 
 	snprintf(block.comm, sizeof(block.comm), "%s", comm ?: "");
 	if (slot->tally < NR_TALLIES) {
 		tallies_describe(collector->tallies, slot->tally, &block);
 	} else if (slot->tally == TALLY_SENT && sent) {
-		block.stack = sent->stack->raw;
+		block.stack = sent->stack;
 		memcpy(block.comm, sent->comm, sizeof(block.comm));
 	} else if (slot->tally == TALLY_DEFERRED) {
-		late = deferred_stack(&collector->deferred, slot->tid);
+		late = hashmap_get(&collector->deferred, &slot->tid, sizeof(slot->tid));
 		if (late)
-			block.stack = late->raw;
+			block.stack = late;
 		else
 			recorder_add_loss(collector->recorder,
 					  "stacks lost: the thread woke as the recording ended", 1);
@@ -187,7 +232,7 @@ static void add_unfinished(struct collector *collector, const struct thread_slot
 	free(comm);
 }
 
-static void report_losses(struct collector *collector)
+static void report_losses(struct bpf_state *collector)
 {
 	const struct losses *losses = &collector->program.skeleton->bss->losses;
 	const struct {
@@ -198,11 +243,10 @@ static void report_losses(struct collector *collector)
 		{ "stacks lost: the ring buffer was full; try --min-time", losses->stacks },
 		{ "blocks lost: the ring buffer was full; try --min-time", losses->blocks },
 	};
-	u64 no_room = tallies_counts(collector->tallies).no_room;
+	u64 no_room = collector->counts.no_room;
 
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
-		if (lines[i].count)
-			recorder_add_loss(collector->recorder, lines[i].what, lines[i].count);
+		recorder_add_loss(collector->recorder, lines[i].what, lines[i].count);
 	if (losses->blocks)
 		pr_warn("the lost blocks came to %s", duration_format(losses->block_ns).text);
 	if (no_room)
@@ -212,7 +256,7 @@ static void report_losses(struct collector *collector)
 
 static int collector_finish(void *state, u64 end_ns)
 {
-	struct collector *collector = state;
+	struct bpf_state *collector = state;
 	const struct thread_slot *live = collector->program.skeleton->bss->slots;
 	struct thread_slot *blocked = NULL;
 	size_t nr_blocked = 0;
@@ -220,17 +264,16 @@ static int collector_finish(void *state, u64 end_ns)
 
 	program_stop(&collector->program);
 	collector->stopped = true;
-	/* First, since a thread that exits from here on still gives up its slot. */
+	/* Copy the slots first, because a thread that exits now still clears its own. */
 	for (size_t i = 0; i < NR_THREADS; i++) {
 		struct thread_slot slot = live[i];
 
 		if (slot.since_ns <= SINCE_UNSEEN ||
 		    slot.since_ns + collector->min_ns >= (slot.ended_ns ?: end_ns))
 			continue;
-		blocked = array_grow(blocked, nr_blocked, sizeof(*blocked));
-		blocked[nr_blocked++] = slot;
+		*array_add(blocked, nr_blocked) = slot;
 	}
-	deferred_take(&collector->deferred, blocked, nr_blocked);
+	take_deferred(&collector->deferred, blocked, nr_blocked);
 	result = read_events(collector, UINT64_MAX);
 	tallies_harvest(collector->tallies);
 	for (size_t i = 0; i < nr_blocked; i++)
@@ -242,48 +285,38 @@ static int collector_finish(void *state, u64 end_ns)
 
 static void collector_close(void *state)
 {
-	struct collector *collector = state;
+	struct bpf_state *collector = state;
 
 	ring_buffer__free(collector->events);
 	tallies_free(collector->tallies);
-	deferred_clear(&collector->deferred);
+	hashmap_clear(&collector->deferred, free);
 	hashmap_clear(&collector->sent, free_sent);
 	program_close(&collector->program);
 	free(collector);
 }
 
-static char *open_tables(struct collector *collector)
+static char *open_tables(struct bpf_state *collector)
 {
 	struct blocks_bpf *skeleton = collector->program.skeleton;
-	const struct kernel_tables tables = {
-		.keys = skeleton->bss->tally_keys,
-		.tallies = skeleton->bss->tallies,
-		.patterns = skeleton->bss->patterns,
-		.slots = skeleton->bss->slots,
-	};
 
 	collector->events = ring_buffer__new(bpf_map__fd(skeleton->maps.events), on_event,
 					     collector, NULL);
 	if (!collector->events)
 		return loader_explain("map the BPF program's ring buffer", -errno);
-	collector->tallies = tallies_new(collector->recorder, &tables);
+	collector->tallies = tallies_new(collector->recorder, skeleton->bss, &collector->counts);
 	return NULL;
 }
 
 static void *collector_open(struct recorder *recorder, const struct collector_options *options,
 			    char **why)
 {
-	struct collector *collector;
+	struct bpf_state *collector = xcalloc(1, sizeof(*collector));
 
-	if (options->wakers) {
-		*why = xstrdup("it does not record wakers: leave out --wakers");
-		return NULL;
-	}
-	collector = xcalloc(1, sizeof(*collector));
 	collector->recorder = recorder;
 	collector->min_ns = options->min_ns;
 	collector->keep_snapshots = options->stacks == STACKS_LBR;
-	*why = program_start(&collector->program, options) ?: open_tables(collector);
+	*why = program_start(&collector->program, options, recorder_kernel_symbols(recorder)) ?:
+	       open_tables(collector);
 	if (*why) {
 		collector_close(collector);
 		return NULL;
@@ -295,6 +328,7 @@ static void *collector_open(struct recorder *recorder, const struct collector_op
 
 const struct collector_ops bpf_collector = {
 	.name = "bpf",
+	.abilities = COLLECT_STACK_CHOICE,
 	.open = collector_open,
 	.drain = collector_drain,
 	.finish = collector_finish,

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Turns a copy of a stack, and any branch entries that came with it, into frames. */
+#include <stdlib.h>
 #include <string.h>
 
+#include "arch/arch.h"
 #include "source/collect/bpf/copy.h"
-#include "source/live/registers.h"
-#include "util/alloc.h"
+#include "stack/build.h"
+#include "stack/kernel_record.h"
 
 bool copy_read(const struct stack_event *event, u64 address, void *data, size_t size)
 {
@@ -26,168 +28,74 @@ static bool read_event(void *event, u64 address, void *data, size_t size)
 	return copy_read(event, address, data, size);
 }
 
-struct unwind_target copy_target(const struct stack_event *event,
-				 const struct address_space *space)
+struct capture copy_capture(const struct stack_event *event, const struct address_space *space)
 {
 	static const struct address_space nothing_mapped;
-	struct unwind_target target = {
+	struct capture capture = {
 		.space = space ?: &nothing_mapped,
 		.read = read_event,
 		.context = (void *)event,
+		/* The kernel can know an unwound stack again by a pattern. */
+		.policy = CAPTURE_PREFER_UNWIND,
 	};
 
-	regs_from_kernel(&target.regs, &event->regs);
-	return target;
+	arch_load_registers(arch_host(), &arch_host()->regset, &event->regs, &capture.registers);
+	return capture;
 }
 
-static bool has_call_stack(const struct stack_event *event)
+/* A snapshot is the LBR as perf's driver reads it, which does not say how deep the stack is. */
+static void read_snapshot(const struct stack_event *event, struct record *record)
+{
+	const struct lbr_stack_entry *entries = event->entries;
+
+	*record = (struct record){
+		.mode = LBR_STACK_MODE_CALL_STACK, .sp = event->regs.sp,
+		.calls = { .flags = STACK_FLAG_END_UNKNOWN, .source = ORIGIN_LBR },
+	};
+	stack_add(&record->calls,
+		  (struct frame){ .address = event->regs.ip, .origin = ORIGIN_LBR });
+	for (u32 i = 0; i < event->header.nr_entries && entries[i].from; i++)
+		record_add_entry(record, (struct frame){ entries[i].from, .target = entries[i].to },
+				 false, false);
+}
+
+static void read_record(const struct stack_event *event, struct record *record)
 {
 	const struct lbr_stack_header *header = &event->header;
 
 	if (event->branches_from == BRANCHES_SNAPSHOT)
-		return true;
-	/* The key of a record is only a hash of it if the layout is the one we know. */
-	return event->branches_from == BRANCHES_RECORD && header->version == LBR_STACK_VERSION &&
-	       header->header_size == sizeof(*header) &&
-	       header->entry_size == sizeof(struct lbr_stack_entry);
+		read_snapshot(event, record);
+	/* The BPF program hashes the record correctly only if it has the layout that we know. */
+	else if (event->branches_from == BRANCHES_RECORD &&
+		 header->header_size == sizeof(*header) &&
+		 header->entry_size == sizeof(*event->entries))
+		free(record_parse(header, sizeof(*header) +
+				  header->nr_entries * sizeof(*event->entries), record, NULL));
 }
 
-static struct frame *add_frame(struct record *record, const struct address_space *space,
-			       u64 address, enum frame_kind kind)
+struct packed_stack *copy_resolve(const struct stack_event *event,
+				  const struct address_space *space, enum recognition *recognition)
 {
-	struct frame *frame = record_add_frame(record);
+	struct capture capture = copy_capture(event, space);
+	struct packed_stack *packed;
+	struct record record = { };
+	struct stack stack;
 
-	*frame = (struct frame){ .address = address, .kind = kind, .origin = ORIGIN_LBR };
-	space_resolve(space, frame);
-	return frame;
-}
-
-static void load_record(const struct stack_event *event, const struct address_space *space,
-			struct record *record)
-{
-	const struct lbr_stack_entry *entries = event->entries;
-
-	record->flags = event->header.flags;
-	for (u32 i = 0; i < event->header.nr_entries; i++) {
-		bool signal = entries[i].kind == LBR_STACK_KIND_SIGNAL;
-
-		add_frame(record, space, entries[i].from,
-			  signal ? FRAME_SIGNAL : FRAME_CALL)->target = entries[i].to;
-		if ((entries[i].flags & LBR_STACK_ENTRY_GAP) && !record->gap_after)
-			record->gap_after = record->nr_frames - 1;
-	}
-}
-
-/* A snapshot does not say how deep it is: what follows its entries is left from earlier ones. */
-static void load_snapshot(const struct stack_event *event, const struct address_space *space,
-			  struct record *record)
-{
-	const struct lbr_stack_entry *entries = event->entries;
-
-	record->flags = LBR_STACK_FLAG_TRUNCATED;
-	for (u32 i = 0; i < event->header.nr_entries && entries[i].from; i++) {
-		struct frame *frame = add_frame(record, space, entries[i].from, FRAME_CALL);
-
-		frame->target = entries[i].to;
-		if (dso_is_outermost(frame->dso, frame->offset))
-			break;
-	}
-}
-
-static size_t count_frames(const struct record *record, enum origin origin)
-{
-	size_t count = 0;
-
-	for (size_t i = 1; i < record->nr_frames; i++)
-		count += record->frames[i].origin == origin && record->frames[i].kind != FRAME_IP;
-	return count;
-}
-
-static struct owned_stack *new_stack(size_t nr_frames, bool with_targets)
-{
-	struct owned_stack *stack;
-
-	stack = xcalloc(1, sizeof(*stack) + nr_frames * (1 + with_targets) * sizeof(u64));
-	stack->raw.user = stack->addresses;
-	stack->raw.nr_user = nr_frames;
-	stack->raw.targets = with_targets ? stack->addresses + nr_frames : NULL;
-	return stack;
-}
-
-struct owned_stack *owned_stack_dup(const struct owned_stack *stack)
-{
-	const struct raw_stack *raw = &stack->raw;
-	struct owned_stack *copy = new_stack(raw->nr_user, raw->targets);
-	size_t nr_words = raw->nr_user * (raw->targets ? 2 : 1);
-
-	memcpy(copy->addresses, stack->addresses, nr_words * sizeof(u64));
-	copy->raw.flags = raw->flags;
-	copy->raw.source = raw->source;
-	copy->recognition = stack->recognition;
-	return copy;
-}
-
-struct owned_stack *owned_stack_from(const struct record *record, enum recognition recognition)
-{
-	bool by_hardware = count_frames(record, ORIGIN_LBR);
-	bool as_calls = by_hardware && !count_frames(record, ORIGIN_UNWIND);
-	size_t nr = min_u64(record->nr_frames, BLOCK_MAX_FRAMES);
-	struct owned_stack *stack;
-
-	/* A raw stack cannot say where its gap is, so it ends there. */
-	if (record->flags & LBR_STACK_FLAG_GAP)
-		nr = min_u64(nr, record->gap_after + 1);
-	stack = new_stack(nr, as_calls);
-	for (size_t i = 0; i < nr; i++) {
-		const struct frame *frame = &record->frames[i];
-
-		stack->addresses[i] = as_calls || !i ? frame->address : frame_chain_address(frame);
-		if (as_calls)
-			stack->addresses[nr + i] = frame->target;
-	}
-	stack->raw.flags = record->flags | (nr < record->nr_frames ? LBR_STACK_FLAG_TRUNCATED : 0);
-	stack->raw.source = by_hardware ? ORIGIN_LBR : ORIGIN_BPF;
-	stack->recognition = recognition;
-	return stack;
-}
-
-/* Chooses between the stack by CFI alone, and the hardware's after it was @checked. */
-static struct owned_stack *choose(const struct stack_event *event, const struct record *unwound,
-				  const struct record *checked)
-{
-	bool is_record = event->branches_from == BRANCHES_RECORD;
+	read_record(event, &record);
+	capture.record = &record;
+	stack = stack_build(&capture);
+	if (stack.source == ORIGIN_UNWIND)
+		*recognition = RECOGNIZE_BY_PATTERN;
 	/* Frames that the record lacks could change while its key stays the same. */
-	bool has_key = is_record && !count_frames(checked, ORIGIN_UNWIND);
-	bool all_alive = count_frames(checked, ORIGIN_LBR) == event->header.nr_entries;
-
-	if (has_key && all_alive && !checked->flags)
-		return owned_stack_from(checked, RECOGNIZE_BY_RECORD);
-	if (!unwound->flags || checked->nr_frames <= unwound->nr_frames ||
-	    (!is_record && (checked->flags & RECORD_FLAG_UNVERIFIED)))
-		return owned_stack_from(unwound, RECOGNIZE_BY_PATTERN);
-	return owned_stack_from(checked, has_key ? RECOGNIZE_BY_RECORD : RECOGNIZE_NEVER);
-}
-
-struct owned_stack *copy_resolve(const struct stack_event *event,
-				 const struct address_space *space)
-{
-	struct unwind_target target = copy_target(event, space);
-	struct record unwound = { }, checked = { };
-	struct owned_stack *stack;
-
-	unwind_stack(&target, &unwound);
-	if (has_call_stack(event)) {
-		add_frame(&checked, target.space, event->regs.ip, FRAME_IP);
-		if (event->branches_from == BRANCHES_RECORD)
-			load_record(event, target.space, &checked);
-		else
-			load_snapshot(event, target.space, &checked);
-		verify_stack(&target, &checked, true);
-		stack = choose(event, &unwound, &checked);
-	} else {
-		stack = owned_stack_from(&unwound, RECOGNIZE_BY_PATTERN);
-	}
-	record_clear(&unwound);
-	record_clear(&checked);
-	return stack;
+	else if (event->branches_from == BRANCHES_RECORD &&
+		 !stack_count_callers(&stack, ORIGIN_UNWIND))
+		*recognition = RECOGNIZE_BY_RECORD;
+	else
+		*recognition = RECOGNIZE_NEVER;
+	if (!stack_count_callers(&stack, ORIGIN_LBR))
+		stack.source = ORIGIN_BPF;
+	packed = stack_pack(&stack);
+	stack_clear(&stack);
+	record_clear(&record);
+	return packed;
 }

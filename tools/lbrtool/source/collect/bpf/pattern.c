@@ -1,18 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The unwinder never guesses. So if it finds the same frames with all of the
- * stack hidden but a few words, it finds them in any stack that has those words:
- * the return addresses, and now and then a saved frame pointer.
+ * A pattern is the few stack words that decide an unwind: the return addresses, and at times a
+ * saved frame pointer. They are found by hiding words while the frames stay the same. The unwinder
+ * never guesses, so any stack with those words has those frames.
  */
 #include <string.h>
 
 #include "source/collect/bpf/copy.h"
+#include "stack/unwind.h"
 #include "util/alloc.h"
 
 /* Each frame also saves up to six registers. */
 #define MAX_READS (PATTERN_MAX_WORDS * 8)
 
-struct word {
+struct stack_word {
 	u64 address;
 	u64 value;
 	bool hidden;
@@ -20,14 +21,14 @@ struct word {
 
 struct lesson {
 	const struct stack_event *event;
-	struct unwind_target target;
-	struct record answer;
-	struct word words[MAX_READS];	/* all that the first unwind read */
+	struct capture capture;
+	struct stack answer;
+	struct stack_word words[MAX_READS];	/* all that the first unwind read */
 	size_t nr_words;
 	bool unfit;
 };
 
-static struct word *find_word(struct lesson *lesson, u64 address)
+static struct stack_word *find_word(struct lesson *lesson, u64 address)
 {
 	for (size_t i = 0; i < lesson->nr_words; i++)
 		if (lesson->words[i].address == address)
@@ -44,7 +45,7 @@ static bool read_and_note(void *context, u64 address, void *data, size_t size)
 	if (size != sizeof(u64) || lesson->nr_words == MAX_READS) {
 		lesson->unfit = true;
 	} else if (!find_word(lesson, address)) {
-		struct word *word = &lesson->words[lesson->nr_words++];
+		struct stack_word *word = &lesson->words[lesson->nr_words++];
 
 		word->address = address;
 		memcpy(&word->value, data, size);
@@ -55,7 +56,7 @@ static bool read_and_note(void *context, u64 address, void *data, size_t size)
 static bool read_unless_hidden(void *context, u64 address, void *data, size_t size)
 {
 	struct lesson *lesson = context;
-	const struct word *word = find_word(lesson, address);
+	const struct stack_word *word = find_word(lesson, address);
 
 	return word && !word->hidden && size == sizeof(u64) &&
 	       copy_read(lesson->event, address, data, size);
@@ -63,38 +64,39 @@ static bool read_unless_hidden(void *context, u64 address, void *data, size_t si
 
 static bool gives_the_answer(struct lesson *lesson)
 {
-	const struct record *answer = &lesson->answer;
-	struct record trial = { };
+	const struct stack *answer = &lesson->answer;
+	struct stack trial = { };
 	bool same;
 
-	unwind_stack(&lesson->target, &trial);
+	unwind_stack(&lesson->capture, &trial);
 	same = trial.flags == answer->flags && trial.nr_frames == answer->nr_frames;
 	for (size_t i = 0; same && i < trial.nr_frames; i++)
 		same = trial.frames[i].address == answer->frames[i].address;
-	record_clear(&trial);
+	stack_clear(&trial);
 	return same;
 }
 
-static bool is_frame_address(const struct record *record, u64 value)
+static bool is_frame_address(const struct stack *stack, u64 value)
 {
-	for (size_t i = 1; i < record->nr_frames; i++)
-		if (record->frames[i].address == value)
+	for (size_t i = 1; i < stack->nr_frames; i++)
+		if (stack->frames[i].address == value)
 			return true;
 	return false;
 }
 
-/* Hides all that it can. False if a register other than bp is needed, as in vfork(). */
+/* Hides each word that the unwind does not need. False if it needs more than ip, sp and fp. */
 static bool hide_the_needless(struct lesson *lesson)
 {
-	struct unwind_regs *regs = &lesson->target.regs;
+	struct registers *regs = &lesson->capture.registers;
 
-	regs->known = BIT(UNWIND_IP) | BIT(UNWIND_SP);
-	for (struct word *word = lesson->words; word < lesson->words + lesson->nr_words; word++)
+	regs->known = BIT(REGISTER_IP) | BIT(REGISTER_SP);
+	for (struct stack_word *word = lesson->words; word < lesson->words +
+	     lesson->nr_words; word++)
 		word->hidden = !is_frame_address(&lesson->answer, word->value);
 	if (gives_the_answer(lesson))
 		return true;
 
-	regs->known |= BIT(UNWIND_BP);
+	regs->known |= BIT(REGISTER_FP);
 	for (size_t i = 0; i < lesson->nr_words; i++)
 		lesson->words[i].hidden = false;
 	if (!gives_the_answer(lesson))
@@ -103,15 +105,16 @@ static bool hide_the_needless(struct lesson *lesson)
 		lesson->words[i].hidden = true;
 		lesson->words[i].hidden = gives_the_answer(lesson);
 	}
-	regs->known &= ~BIT(UNWIND_BP);
+	regs->known &= ~BIT(REGISTER_FP);
 	if (!gives_the_answer(lesson))
-		regs->known |= BIT(UNWIND_BP);
+		regs->known |= BIT(REGISTER_FP);
 	return true;
 }
 
 static int by_address(const void *a, const void *b)
 {
-	return compare_u64(((const struct word *)a)->address, ((const struct word *)b)->address);
+	return compare_u64(((const struct stack_word *)a)->address,
+			   ((const struct stack_word *)b)->address);
 }
 
 static bool write_pattern(struct pattern *pattern, struct lesson *lesson)
@@ -120,8 +123,8 @@ static bool write_pattern(struct pattern *pattern, struct lesson *lesson)
 	struct pattern_word *span = NULL;
 
 	*pattern = (struct pattern){
-		.bp = regs->bp,
-		.needs_bp = !!(lesson->target.regs.known & BIT(UNWIND_BP)),
+		.fp = regs->fp,
+		.needs_fp = !!(lesson->capture.registers.known & BIT(REGISTER_FP)),
 	};
 	qsort(lesson->words, lesson->nr_words, sizeof(*lesson->words), by_address);
 	for (size_t i = 0; i < lesson->nr_words; i++) {
@@ -151,21 +154,21 @@ bool pattern_learn(struct pattern *pattern, const struct stack_event *event,
 	bool learned;
 
 	lesson->event = event;
-	lesson->target = copy_target(event, space);
-	lesson->target.context = lesson;
-	lesson->target.read = read_and_note;
-	unwind_stack(&lesson->target, &lesson->answer);
-	lesson->target.read = read_unless_hidden;
+	lesson->capture = copy_capture(event, space);
+	lesson->capture.context = lesson;
+	lesson->capture.read = read_and_note;
+	unwind_stack(&lesson->capture, &lesson->answer);
+	lesson->capture.read = read_unless_hidden;
 	learned = !lesson->unfit && lesson->answer.nr_frames <= PATTERN_MAX_WORDS + 1 &&
 		  hide_the_needless(lesson) && write_pattern(pattern, lesson);
-	record_clear(&lesson->answer);
+	stack_clear(&lesson->answer);
 	free(lesson);
 	return learned;
 }
 
 bool pattern_holds(const struct pattern *pattern, const struct stack_event *event)
 {
-	if (pattern->needs_bp && pattern->bp != event->regs.bp)
+	if (pattern->needs_fp && pattern->fp != event->regs.fp)
 		return false;
 	for (u32 i = 0; i < pattern->nr_words; i++) {
 		const struct pattern_word *word = &pattern->words[i];

@@ -4,45 +4,113 @@
 #include <bpf/libbpf.h>
 
 #include "host/bpf.h"
+#include "host/features.h"
 #include "host/killable.h"
-#include "host/machine.h"
+#include "host/perf_event.h"
 #include "source/collect/bpf/program.h"
+#include "symbols/ksyms.h"
 #include "util/alloc.h"
 
+#define KPROBE_PMU	"/sys/bus/event_source/devices/kprobe"
 #define NO_LBR_STACKS	"--stacks lbr needs a CPU that records call stacks, and on a stock " \
 			"kernel a command to start: use --stacks auto"
+
+/* Whether the kernel keeps call stacks for each task, and lets BPF read them. */
+static bool records_available(void)
+{
+	return machine_has_mode(machine_get(), "call-stack") &&
+	       kernel_has_function("bpf_lbr_stack_read");
+}
+
+/* Arms what has no mode yet. A thread that cannot be armed gets its stacks from copies. */
+static void arm_target(struct program *program, const struct target *target)
+{
+	struct thread_slot *slots = program->skeleton->bss->slots;
+
+	program->armed_threads = target->kind != TARGET_ALL && target->kind != TARGET_CGROUP;
+	if (!program->armed_threads) {
+		arm_group_if_unset(&program->arming, target);
+		return;
+	}
+	for (struct thread_slot *slot = slots; slot < slots + NR_THREADS; slot++) {
+		if (!slot->tid || !thread_is_unset(slot->pid, slot->tid))
+			continue;
+		/* First, so that no child inherits the mode without the mark. */
+		slot->armed = true;
+		thread_swap_mode(slot->pid, slot->tid, "default", "call-stack");
+	}
+}
+
+/* Returns how many. A thread that has another mode by now was given it by someone else. */
+static size_t disarm_threads(const struct thread_slot *slots)
+{
+	size_t count = 0;
+
+	for (const struct thread_slot *slot = slots; slot < slots + NR_THREADS; slot++)
+		count += slot->tid && slot->armed &&
+			 thread_swap_mode(slot->pid, slot->tid, "call-stack", "default");
+	return count;
+}
+
+/*
+ * A stock kernel keeps a call stack only for a task that has a perf event of its
+ * own. Returns such an event, which starts when @pid execs; or -1.
+ */
+static int open_call_stack_event(pid_t pid)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.type = PERF_TYPE_HARDWARE,
+		.config = PERF_COUNT_HW_CPU_CYCLES,
+		/* It has to be a sampling event, but no sample is wanted. */
+		.sample_period = 1ULL << 60,
+		.sample_type = PERF_SAMPLE_BRANCH_STACK,
+		.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
+				      PERF_SAMPLE_BRANCH_NO_FLAGS | PERF_SAMPLE_BRANCH_NO_CYCLES,
+		.disabled = 1,
+		.enable_on_exec = 1,
+		.inherit = 1,
+		.pinned = 1,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+	};
+
+	return perf_event_open(&attr, pid, -1, 0);
+}
 
 static void set_filters(struct blocks_bpf *skeleton, const struct collector_options *options)
 {
 	struct blocks_bpf__rodata *settings = skeleton->rodata;
 
-	settings->follow_all = options->target == TARGET_ALL || options->target == TARGET_CGROUP;
+	settings->follow_all = options->target.kind == TARGET_ALL ||
+			       options->target.kind == TARGET_CGROUP;
 	settings->helper_pid = killable_pid();
-	settings->begin_at_exec = options->target == TARGET_COMMAND;
-	settings->filter_by_cgroup = options->target == TARGET_CGROUP;
+	settings->begin_at_exec = options->target.kind == TARGET_COMMAND;
+	settings->filter_by_cgroup = options->target.kind == TARGET_CGROUP;
 	settings->want_sleeping = options->wait_kinds & BIT(WAIT_SLEEPING);
 	settings->want_uninterruptible = options->wait_kinds & BIT(WAIT_UNINTERRUPTIBLE);
 	settings->want_runqueue = options->wait_kinds & BIT(WAIT_RUNQUEUE);
 	settings->min_ns = options->min_ns;
 }
 
-/* Returns the function to probe if stacks are to be taken at the end of a block. */
-static char *choose_stacks(struct program *program, const struct collector_options *options)
+/* Returns the function for the kprobe if stacks are deferred to the end of a block. */
+static const char *choose_stacks(struct program *program, const struct collector_options *options,
+				 const struct ksyms *ksyms)
 {
 	struct blocks_bpf__rodata *settings = program->skeleton->rodata;
-	char *probe = NULL;
+	const struct ksym *probe = NULL;
 
 	settings->use_records = options->stacks != STACKS_COPY && records_available();
 	if (settings->use_records)
 		return NULL;
-	if (options->min_ns && options->stacks != STACKS_LBR)
-		probe = kernel_probe_symbol("finish_task_switch");
+	if (options->min_ns && options->stacks != STACKS_LBR && !access(KPROBE_PMU, F_OK))
+		probe = ksyms_find_clone(ksyms, "finish_task_switch");
 	settings->defer_stacks = probe;
-	/* At that probe, perf has not yet put the task's branches back. */
-	if (!probe && options->stacks != STACKS_COPY && options->target == TARGET_COMMAND)
-		program->call_stack_event = open_call_stack_event(options->pids[0]);
+	/* At the kprobe, perf has not yet restored the task's LBR, so no snapshot is taken. */
+	if (!probe && options->stacks != STACKS_COPY && options->target.kind == TARGET_COMMAND)
+		program->call_stack_event = open_call_stack_event(*options->target.processes.pids);
 	settings->use_snapshots = program->call_stack_event >= 0;
-	return probe;
+	return probe ? probe->name : NULL;
 }
 
 static int load(struct blocks_bpf *skeleton, const struct collector_options *options)
@@ -52,7 +120,7 @@ static int load(struct blocks_bpf *skeleton, const struct collector_options *opt
 	if (nr_cpus < 0)
 		return nr_cpus;
 	bpf_map__set_max_entries(skeleton->maps.scratch, nr_cpus);
-	bpf_map__set_max_entries(skeleton->maps.wanted_pids, options->nr_pids ?: 1);
+	bpf_map__set_max_entries(skeleton->maps.wanted_pids, options->target.processes.count ?: 1);
 	bpf_program__set_autoload(skeleton->progs.after_switch, skeleton->rodata->defer_stacks);
 	return blocks_bpf__load(skeleton);
 }
@@ -63,12 +131,13 @@ static int name_targets(struct blocks_bpf *skeleton, const struct collector_opti
 	const u8 wanted = 1;
 	int error = 0;
 
-	if (options->target == TARGET_CGROUP)
+	if (options->target.kind == TARGET_CGROUP)
 		return bpf_map__update_elem(skeleton->maps.wanted_cgroup, &first, sizeof(first),
-					    &options->cgroup_fd, sizeof(int), BPF_ANY);
-	for (size_t i = 0; !error && i < options->nr_pids; i++)
-		error = bpf_map__update_elem(skeleton->maps.wanted_pids, &options->pids[i],
-					     sizeof(pid_t), &wanted, sizeof(wanted), BPF_ANY);
+					    &options->target.cgroup_fd, sizeof(int), BPF_ANY);
+	for (size_t i = 0; !error && i < options->target.processes.count; i++)
+		error = bpf_map__update_elem(skeleton->maps.wanted_pids,
+					     &options->target.processes.pids[i], sizeof(pid_t),
+					     &wanted, sizeof(wanted), BPF_ANY);
 	return error;
 }
 
@@ -87,25 +156,13 @@ static int attach(struct blocks_bpf *skeleton, const char *probe)
 	return error ?: loader_iterate(skeleton->links.find_threads, &nothing, sizeof(nothing));
 }
 
-/* libbpf looks for a missing kfunc, even a weak one, in the modules' BTF, which few may list. */
-static bool lacks_admin(void)
-{
-	struct machine machine;
-	bool is_admin;
-
-	machine_read(&machine);
-	is_admin = machine.may_read_kernel_stacks;
-	machine_clear(&machine);
-	return !is_admin && !kernel_has_function("bpf_lbr_stack_read");
-}
-
 static char *load_and_attach(struct blocks_bpf *skeleton, const struct collector_options *options,
 			     const char *probe)
 {
 	int error = load(skeleton, options);
 
-	if (error && lacks_admin())
-		return xstrdup("on a stock kernel it needs CAP_SYS_ADMIN as well: use sudo");
+	if (error && feature_lack(FEATURE_BPF_SOURCE))
+		return xstrdup(feature_lack(FEATURE_BPF_SOURCE));
 	if (error)
 		return loader_explain("load the BPF program", error);
 	error = name_targets(skeleton, options);
@@ -115,27 +172,28 @@ static char *load_and_attach(struct blocks_bpf *skeleton, const struct collector
 	return error ? loader_explain("attach the BPF program", error) : NULL;
 }
 
-char *program_start(struct program *program, const struct collector_options *options)
+char *program_start(struct program *program, const struct collector_options *options,
+		    const struct ksyms *ksyms)
 {
 	const struct blocks_bpf__rodata *settings;
-	char *why = loader_obstacle(), *probe;
+	const char *probe;
+	char *why;
 
 	*program = (struct program){ .call_stack_event = -1 };
-	if (why)
-		return why;
+	if (loader_obstacle())
+		return xstrdup(loader_obstacle());
 	program->skeleton = blocks_bpf__open();
 	if (!program->skeleton)
 		return loader_explain("open the BPF program", -errno);
 	set_filters(program->skeleton, options);
-	probe = choose_stacks(program, options);
+	probe = choose_stacks(program, options, ksyms);
 	settings = program->skeleton->rodata;
 	if (options->stacks == STACKS_LBR && !settings->use_records && !settings->use_snapshots)
 		why = xstrdup(NO_LBR_STACKS);
 	else
 		why = load_and_attach(program->skeleton, options, probe);
-	free(probe);
 	if (!why && program->skeleton->rodata->use_records)
-		arming_begin(&program->arming, options, program->skeleton->bss->slots);
+		arm_target(program, &options->target);
 	return why;
 }
 
@@ -158,7 +216,10 @@ void program_stop(struct program *program)
 
 void program_close(struct program *program)
 {
-	arming_end(&program->arming);
+	/* A thread may fork just before its turn, and its child inherits the mode. */
+	while (program->armed_threads && disarm_threads(program->skeleton->bss->slots))
+		;
+	arming_undo(&program->arming);
 	program_stop_snapshots(program);
 	blocks_bpf__destroy(program->skeleton);
 	program->skeleton = NULL;

@@ -3,17 +3,21 @@
 #ifndef LBRTOOL_SOURCE_COLLECT_BPF_PROGRAM_H
 #define LBRTOOL_SOURCE_COLLECT_BPF_PROGRAM_H
 
-#include "source/collect/bpf/hardware.h"
+#include "host/arming.h"
+#include "source/collect/bpf/shared.h"
+#include "source/collect/collector.h"
 #include "blocks.skel.h"
 
 struct program {
 	struct blocks_bpf *skeleton;
 	struct temporary_arming arming;
+	bool armed_threads;	/* one by one; each slot says if its thread was */
 	int call_stack_event;	/* or -1 */
 };
 
 /* NULL, or the cause of the failure and its fix, to be freed. Close it in either case. */
-char *program_start(struct program *program, const struct collector_options *options);
+char *program_start(struct program *program, const struct collector_options *options,
+		    const struct ksyms *ksyms);
 /* Stacks come from copies alone from here on. */
 void program_stop_snapshots(struct program *program);
 /* Stops timing. The tables stay, and show who was blocked at this moment. */

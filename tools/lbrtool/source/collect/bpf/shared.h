@@ -11,8 +11,8 @@
 #ifndef LBRTOOL_SOURCE_COLLECT_BPF_SHARED_H
 #define LBRTOOL_SOURCE_COLLECT_BPF_SHARED_H
 
-#include "arch/x86/user-regs.h"
 #include "linux/lbr_stack.h"
+#include "user-regs.h"
 
 #define THREAD_SETS		8192
 #define THREAD_WAYS		8
@@ -30,8 +30,6 @@
 
 #define COPY_PAGE_SIZE		4096
 #define COPY_MAX_PAGES		16
-/* Below the stack pointer, and still the function's own. */
-#define RED_ZONE		128
 
 #define RECORD_MAX_ENTRIES	128
 #define SNAPSHOT_MAX_ENTRIES	32
@@ -94,8 +92,8 @@ static inline __u64 bucket_of(__u64 length_ns)
 
 /* Holds if the stack has these words. User space writes it before the tally's key. */
 struct pattern {
-	__u64 bp;
-	__u32 needs_bp;
+	__u64 fp;
+	__u32 needs_fp;
 	__u32 nr_words;
 	struct pattern_word {
 		__u64 value;

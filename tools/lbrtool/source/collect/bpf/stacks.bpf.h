@@ -54,7 +54,7 @@ static __always_inline __u64 place_key(const struct thread_slot *slot, struct ta
 	return mix(mix(hash ^ hash >> 32, ip), sp) | 1;
 }
 
-/* Leaves the record in @stack, and returns its key; or 0 if it is no call stack of now. */
+/* Reads the record into @stack, and returns its key; 0 unless it is a current call stack. */
 static __always_inline __u64 read_record(struct stack_event *stack, const struct thread_slot *slot,
 					 struct task_struct *task)
 {
@@ -85,16 +85,16 @@ static __always_inline __u32 find_by_record(__u64 key)
 	return TALLY_NO_STACK;
 }
 
-__noinline int pattern_holds(__u64 index, __u64 sp, __u64 bp)
+__noinline int pattern_holds(__u64 index, __u64 sp, __u64 fp)
 {
 	const struct pattern *pattern = &patterns[index % NR_TALLIES];
 	struct stack_event *stack = this_scratch();
 	__u64 nr = opaque(pattern->nr_words);
 	void *span;
 
-	if (!stack || nr > PATTERN_MAX_WORDS || (pattern->needs_bp && pattern->bp != bp))
+	if (!stack || nr > PATTERN_MAX_WORDS || (pattern->needs_fp && pattern->fp != fp))
 		return false;
-	/* Or the compiler, unsure of its alignment, would load each word byte by byte. */
+	/* Without opaque(), the compiler doubts the alignment, and loads byte by byte. */
 	span = (void *)opaque((__u64)stack->data);
 	for (__u64 i = 0; i < nr; i++) {
 		const struct pattern_word *word = &pattern->words[i];
@@ -112,14 +112,14 @@ __noinline int find_by_pattern(__u64 index)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct pt_regs *regs = task_pt_regs(task);
-	__u64 sp = regs->sp, bp = regs->bp;
-	__u64 key = place_key(slot_at(index), task, regs->ip, sp);
+	__u64 sp = regs_sp(regs), fp = regs_fp(regs);
+	__u64 key = place_key(slot_at(index), task, regs_ip(regs), sp);
 
 	/* Stacks that end at the same place share a key. */
 	for (int probe = 0; probe < TALLY_PROBES; probe++) {
 		__u32 tally = tally_index(key, probe);
 
-		if (tally_keys[tally] == key && pattern_holds(tally, sp, bp))
+		if (tally_keys[tally] == key && pattern_holds(tally, sp, fp))
 			return tally;
 	}
 	return TALLY_NO_STACK;
@@ -150,7 +150,7 @@ static __always_inline void add_branches(struct stack_event *stack, const struct
 /* The main thread's stack ends at its arguments, and a pthread's at its control block. */
 static __always_inline __u64 stack_end(struct task_struct *task, __u64 sp)
 {
-	__u64 arguments = task->mm->start_stack, control_block = task->thread.fsbase;
+	__u64 arguments = task->mm->start_stack, control_block = thread_pointer(task);
 
 	if (control_block > sp && control_block < arguments)
 		return control_block;
@@ -188,7 +188,7 @@ static __always_inline bool put_in_ring(struct stack_event *stack, __u64 size)
 	/* A reader woken for each stack would preempt the very threads that it watches. */
 	__u64 flags = unread > WAKEUP_BYTES ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 
-	/* The rest is for the small events, so that time still counts when stacks are lost. */
+	/* Keep the last eighth for small events, so that time counts even if stacks are lost. */
 	if (unread > RING_BYTES - RING_BYTES / 8)
 		return false;
 	size = opaque(size);

@@ -2,15 +2,14 @@
 #include <string.h>
 
 #include "source/collect/bpf/tallies.h"
-#include "source/collect/collector.h"
 #include "util/alloc.h"
 #include "util/hashmap.h"
 
 #define NR_SIGHTINGS		16384
 #define IDLE_HARVESTS_TO_RETIRE	10
 
-struct entry {
-	struct owned_stack *stack;
+struct tally_entry {
+	struct packed_stack *stack;
 	struct event first;	/* says whose it is */
 	u32 slot;
 	unsigned int idle_harvests;
@@ -19,25 +18,32 @@ struct entry {
 
 struct tallies {
 	struct recorder *recorder;
-	struct kernel_tables kernel;
-	struct tally_counts counts;
-	struct entry *entries[NR_TALLIES];
-	/* Hashes of recent stacks. Most of a preempted thread's never come again. */
+	struct blocks_bpf__bss *kernel;
+	struct tally_counts *counts;
+	struct tally_entry *entries[NR_TALLIES];
+	/* Hashes of recent stacks. Only one that repeats gets a tally; most preemptions do not. */
 	u64 sightings[NR_SIGHTINGS];
 };
 
-struct tallies *tallies_new(struct recorder *recorder, const struct kernel_tables *kernel)
+struct tallies *tallies_new(struct recorder *recorder, struct blocks_bpf__bss *kernel,
+			    struct tally_counts *counts)
 {
 	struct tallies *tallies = xcalloc(1, sizeof(*tallies));
 
 	tallies->recorder = recorder;
-	tallies->kernel = *kernel;
+	tallies->kernel = kernel;
+	tallies->counts = counts;
 	return tallies;
+}
+
+static struct packed_stack *dup_stack(const struct packed_stack *stack)
+{
+	return xmemdup(stack, packed_size(stack->nr_frames));
 }
 
 static void set_key(struct tallies *tallies, u32 index, u64 key)
 {
-	__atomic_store_n(&tallies->kernel.keys[index], key, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&tallies->kernel->tally_keys[index], key, __ATOMIC_SEQ_CST);
 }
 
 static void free_entry(struct tallies *tallies, u32 index)
@@ -55,24 +61,24 @@ void tallies_free(struct tallies *tallies)
 	free(tallies);
 }
 
-/* Events that were sent before the kernel got their tally need no second unwind. */
-static const struct entry *find_entry(const struct tallies *tallies,
-				      const struct stack_event *event, u64 key)
+/* Finds the tally of a stack that was sent before the BPF program had that tally. */
+static const struct tally_entry *find_entry(const struct tallies *tallies,
+					    const struct stack_event *event, u64 key)
 {
 	for (u32 probe = 0; key && probe < TALLY_PROBES; probe++) {
 		u32 index = tally_index(key, probe);
 
-		if (tallies->kernel.keys[index] == key &&
+		if (tallies->kernel->tally_keys[index] == key &&
 		    (key == event->record_key ||
-		     pattern_holds(&tallies->kernel.patterns[index], event)))
+		     pattern_holds(&tallies->kernel->patterns[index], event)))
 			return tallies->entries[index];
 	}
 	return NULL;
 }
 
-static bool seen_before(struct tallies *tallies, u64 key, const struct raw_stack *stack)
+static bool seen_before(struct tallies *tallies, u64 key, const struct packed_stack *stack)
 {
-	u64 hash = key ^ hash_bytes(stack->user, stack->nr_user * sizeof(*stack->user));
+	u64 hash = key ^ hash_bytes(stack, packed_size(stack->nr_frames));
 	u64 *sighting = &tallies->sightings[(hash >> 32) % NR_SIGHTINGS];
 	bool seen = *sighting == hash;
 
@@ -81,68 +87,69 @@ static bool seen_before(struct tallies *tallies, u64 key, const struct raw_stack
 }
 
 static void add_entry(struct tallies *tallies, const struct stack_event *event,
-		      const struct owned_stack *stack, const struct address_space *space, u64 key)
+		      const struct packed_stack *stack, const struct address_space *space, u64 key)
 {
-	struct thread_slot *slot = &tallies->kernel.slots[event->slot];
-	struct entry *entry;
+	struct thread_slot *slot = &tallies->kernel->slots[event->slot];
+	struct tally_entry *entry;
 	u32 probe = 0, index;
 
 	while (probe < TALLY_PROBES && tallies->entries[tally_index(key, probe)])
 		probe++;
 	if (probe == TALLY_PROBES) {
-		tallies->counts.no_room++;
+		tallies->counts->no_room++;
 		return;
 	}
 	index = tally_index(key, probe);
-	if (stack->recognition == RECOGNIZE_BY_RECORD)
+	if (key == event->record_key)
 		slot->has_record_keys = true;
-	else if (pattern_learn(&tallies->kernel.patterns[index], event, space))
+	else if (pattern_learn(&tallies->kernel->patterns[index], event, space))
 		slot->has_patterns = true;
 	else
 		return;
 
 	entry = xcalloc(1, sizeof(*entry));
-	entry->stack = owned_stack_dup(stack);
+	entry->stack = dup_stack(stack);
 	entry->first = event->event;
 	entry->slot = event->slot;
 	tallies->entries[index] = entry;
-	tallies->kernel.tallies[index] = entry->harvested;
+	tallies->kernel->tallies[index] = entry->harvested;
 	set_key(tallies, index, key);
 }
 
-struct owned_stack *tallies_learn(struct tallies *tallies, const struct stack_event *event)
+struct packed_stack *tallies_learn(struct tallies *tallies, const struct stack_event *event)
 {
-	const struct entry *entry = find_entry(tallies, event, event->record_key) ?:
+	const struct tally_entry *entry = find_entry(tallies, event, event->record_key) ?:
 				    find_entry(tallies, event, event->pattern_key);
 	const struct address_space *space;
-	struct owned_stack *stack;
+	enum recognition recognition;
+	struct packed_stack *stack;
 	u64 key;
 
 	if (entry)
-		return owned_stack_dup(entry->stack);
+		return dup_stack(entry->stack);
 	space = recorder_space(tallies->recorder, event->event.pid, event->event.time_ns);
-	stack = copy_resolve(event, space);
-	key = stack->recognition == RECOGNIZE_BY_RECORD ? event->record_key : event->pattern_key;
-	if (stack->recognition != RECOGNIZE_NEVER && seen_before(tallies, key, &stack->raw))
+	stack = copy_resolve(event, space, &recognition);
+	key = recognition == RECOGNIZE_BY_RECORD ? event->record_key : event->pattern_key;
+	if (recognition != RECOGNIZE_NEVER && seen_before(tallies, key, stack))
 		add_entry(tallies, event, stack, space, key);
 	return stack;
 }
 
 void tallies_describe(const struct tallies *tallies, u32 index, struct block *block)
 {
-	const struct entry *entry = tallies->entries[index];
+	const struct tally_entry *entry = tallies->entries[index];
 
 	if (!entry)
 		return;
-	block->stack = entry->stack->raw;
+	block->stack = entry->stack;
 	memcpy(block->comm, entry->first.comm, sizeof(block->comm));
 }
 
-/* The kernel adds to a total before its count, and nothing is reset: no block falls between. */
+/* Passes on what a tally has gained. The kernel never resets one, so no block is missed. */
 static void harvest(struct tallies *tallies, u32 index)
 {
-	const struct tally *live = &tallies->kernel.tallies[index];
-	struct entry *entry = tallies->entries[index];
+	const struct tally *live = &tallies->kernel->tallies[index];
+	struct tally_entry *entry = tallies->entries[index];
 	struct block block = {
 		.pid = entry->first.pid,
 		.tid = entry->first.tid,
@@ -163,13 +170,13 @@ static void harvest(struct tallies *tallies, u32 index)
 		block.length_ns = new.total_ns - old->total_ns;
 		block.end_ns = live->end_ns;
 		block.max_ns = block.count == 1 ? block.length_ns : 0;
-		/* A new longest block is in this sum if it is in this bucket. */
+		/* A new longest block belongs to the sum of the bucket that its length falls in. */
 		if (live->max_ns > entry->harvested.max_ns && bucket_of(live->max_ns) == (u64)i) {
 			entry->harvested.max_ns = live->max_ns;
 			block.max_ns = min_u64(live->max_ns, block.length_ns);
 		}
 		recorder_add_block(tallies->recorder, &block);
-		tallies->counts.summed += block.count;
+		tallies->counts->summed += block.count;
 		entry->idle_harvests = 0;
 		*old = new;
 	}
@@ -178,8 +185,8 @@ static void harvest(struct tallies *tallies, u32 index)
 /* Whether the thread is in a block that it will add to this tally. */
 static bool in_use(const struct tallies *tallies, u32 index)
 {
-	const struct entry *entry = tallies->entries[index];
-	const struct thread_slot *slot = &tallies->kernel.slots[entry->slot];
+	const struct tally_entry *entry = tallies->entries[index];
+	const struct thread_slot *slot = &tallies->kernel->slots[entry->slot];
 
 	return slot->serial == entry->first.serial && slot->started && slot->tally == index;
 }
@@ -191,8 +198,8 @@ void tallies_harvest(struct tallies *tallies)
 
 		if (!tallies->entries[index])
 			continue;
-		/* Its key went a harvest ago, so no switch can be about to choose it. */
-		retired = !tallies->kernel.keys[index] && !in_use(tallies, index);
+		/* The key was removed a whole harvest ago, so no switch can still be using it. */
+		retired = !tallies->kernel->tally_keys[index] && !in_use(tallies, index);
 		harvest(tallies, index);
 		if (retired)
 			free_entry(tallies, index);
@@ -211,9 +218,4 @@ void tallies_forget(struct tallies *tallies, u64 serial)
 		set_key(tallies, index, 0);
 		free_entry(tallies, index);
 	}
-}
-
-struct tally_counts tallies_counts(const struct tallies *tallies)
-{
-	return tallies->counts;
 }

@@ -4,35 +4,25 @@
 #define LBRTOOL_SOURCE_COLLECT_BPF_TALLIES_H
 
 #include "source/collect/bpf/copy.h"
-
-struct recorder;
-struct tallies;
-
-/* The program's arrays, mapped into our memory. */
-struct kernel_tables {
-	__u64 *keys;
-	struct tally *tallies;
-	struct pattern *patterns;
-	struct thread_slot *slots;
-};
-
-struct tallies *tallies_new(struct recorder *recorder, const struct kernel_tables *kernel);
-void tallies_free(struct tallies *tallies);
-
-/* The event's frames, for the caller to free. A stack that keeps coming gets a tally. */
-struct owned_stack *tallies_learn(struct tallies *tallies, const struct stack_event *event);
-/* Passes on what has been added since the last call, and retires the tallies that are idle. */
-void tallies_harvest(struct tallies *tallies);
-/* The last harvest for a thread that has exited or exec'd. */
-void tallies_forget(struct tallies *tallies, u64 serial);
-/* Sets the block's stack and comm to those of a tally. */
-void tallies_describe(const struct tallies *tallies, u32 index, struct block *block);
+#include "source/collect/bpf/program.h"
 
 struct tally_counts {
 	u64 summed;	/* blocks, so far harvested */
 	u64 no_room;	/* stacks that deserved a tally and found none free */
 };
 
-struct tally_counts tallies_counts(const struct tallies *tallies);
+/* @kernel is the program's global variables, which are mapped into our memory. */
+struct tallies *tallies_new(struct recorder *recorder, struct blocks_bpf__bss *kernel,
+			    struct tally_counts *counts);
+void tallies_free(struct tallies *tallies);
+
+/* The event's frames, for the caller to free. A stack that keeps coming gets a tally. */
+struct packed_stack *tallies_learn(struct tallies *tallies, const struct stack_event *event);
+/* Passes on what has been added since the last call, and retires the tallies that are idle. */
+void tallies_harvest(struct tallies *tallies);
+/* Passes on the last sums of a thread that has exited or called exec, and frees them. */
+void tallies_forget(struct tallies *tallies, u64 serial);
+/* Sets the block's stack and comm to those of a tally. */
+void tallies_describe(const struct tallies *tallies, u32 index, struct block *block);
 
 #endif /* LBRTOOL_SOURCE_COLLECT_BPF_TALLIES_H */

@@ -45,7 +45,7 @@ static __always_inline __u64 opaque(__u64 value)
 
 static __always_inline struct thread_slot *slot_at(__u64 index)
 {
-	/* The outer one, or the compiler would work the address out again at each use. */
+	/* The outer opaque() stops the compiler from computing the address at each use. */
 	return (void *)opaque((__u64)&slots[opaque(index) % NR_THREADS]);
 }
 
@@ -59,7 +59,7 @@ static __always_inline __u64 find_slot(__u32 kernel_tid)
 	__u64 first = first_way(kernel_tid);
 	const __u32 *owners = &slot_owners[first];
 
-	/* The idle task would match any free way. */
+	/* The idle task has tid 0, which also marks a free slot. */
 	if (!kernel_tid)
 		return NO_SLOT;
 #pragma unroll

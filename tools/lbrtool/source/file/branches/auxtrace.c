@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "source/file/branches/auxtrace.h"
+#include "source/file/source.h"
 #include "util/alloc.h"
-#include "util/bytes.h"
 #include "util/error.h"
 
 struct aux_process {
@@ -11,11 +11,7 @@ struct aux_process {
 
 static struct aux_process *process_of(struct aux_trace *aux, pid_t pid)
 {
-	struct hashmap_entry *entry = hashmap_insert(&aux->processes, &pid, sizeof(pid));
-
-	if (!entry->value)
-		entry->value = xcalloc(1, sizeof(struct aux_process));
-	return entry->value;
+	return hashmap_get_or_new(&aux->processes, &pid, sizeof(pid), sizeof(struct aux_process));
 }
 
 static bool conflicts(const struct mapping *a, const struct mapping *b)
@@ -37,10 +33,10 @@ static void merge_space(struct aux_trace *aux, const struct perfdata_task *task)
 	struct aux_process *process = process_of(aux, task->pid);
 	const struct address_space *now = &task->process->space;
 
-	if (process->generation == task->process->generation)
-		return;
-	process->generation = task->process->generation;
 	process->space.pid = now->pid;
+	if (process->generation == now->generation)
+		return;
+	process->generation = now->generation;
 	for (size_t i = 0; i < now->nr_mappings; i++) {
 		const struct mapping *mapping = &now->mappings[i];
 		const struct mapping *known = space_find(&process->space, mapping->start);
@@ -48,6 +44,16 @@ static void merge_space(struct aux_trace *aux, const struct perfdata_task *task)
 		if (!known || known->end < mapping->end || conflicts(known, mapping))
 			merge_mapping(&process->space, *mapping);
 	}
+}
+
+struct perf_event_attr aux_attr(const struct aux_trace *aux)
+{
+	const struct perfdata_event *event;
+
+	for (size_t i = 0; (event = perfdata_event(aux->data, i)); i++)
+		if (event->attr.type == aux->info[AUX_INFO_PMU_TYPE])
+			return event->attr;
+	return (struct perf_event_attr){ };
 }
 
 const struct address_space *aux_space(struct aux_trace *aux, pid_t tid)
@@ -67,11 +73,11 @@ static struct aux_buffer *buffer_of(struct aux_trace *aux, s32 cpu, pid_t tid)
 	if (!entry->value) {
 		if (aux->nr_buffers == AUX_MAX_BUFFERS) {
 			pr_err("%s has traces of more than %d threads or CPUs; record fewer",
-			       perfdata_name(aux->data), AUX_MAX_BUFFERS);
+			       perfdata_summary(aux->data)->name, AUX_MAX_BUFFERS);
 			return NULL;
 		}
-		aux->buffers = array_grow(aux->buffers, aux->nr_buffers, sizeof(*aux->buffers));
-		aux->buffers[aux->nr_buffers++] = (struct aux_buffer){ .cpu = cpu, .tid = tid };
+		*array_add(aux->buffers, aux->nr_buffers) = (struct aux_buffer){ .cpu = cpu,
+										 .tid = tid };
 		entry->value = (void *)aux->nr_buffers;
 	}
 	return &aux->buffers[(size_t)entry->value - 1];
@@ -91,16 +97,13 @@ static int add_switch(struct aux_trace *aux, const struct perfdata_sample *id, p
 	buffer = buffer_of(aux, id->cpu, -1);
 	if (!buffer)
 		return -1;
-	buffer->switches = array_grow(buffer->switches, buffer->nr_switches,
-				      sizeof(*buffer->switches));
-	buffer->switches[buffer->nr_switches++] = (struct aux_switch){ id->time, tid };
+	*array_add(buffer->switches, buffer->nr_switches) = (struct aux_switch){ id->time, tid };
 	return 0;
 }
 
-static int add_overflow(struct aux_trace *aux, const struct perfdata_sample *id,
-			struct cursor *body)
+static int add_overflow(struct aux_trace *aux, const struct perfdata_sample *id, struct bytes *body)
 {
-	u64 offset = cursor_u64(body), size = cursor_u64(body), flags = cursor_u64(body);
+	u64 offset = bytes_u64(body), size = bytes_u64(body), flags = bytes_u64(body);
 	struct aux_buffer *buffer;
 
 	if (!(flags & PERF_AUX_FLAG_TRUNCATED))
@@ -108,8 +111,7 @@ static int add_overflow(struct aux_trace *aux, const struct perfdata_sample *id,
 	buffer = buffer_of(aux, is_per_cpu(aux) ? id->cpu : -1, id->tid);
 	if (!buffer)
 		return -1;
-	buffer->overflows = array_grow(buffer->overflows, buffer->nr_overflows, sizeof(u64));
-	buffer->overflows[buffer->nr_overflows++] = offset + size;
+	*array_add(buffer->overflows, buffer->nr_overflows) = offset + size;
 	return 0;
 }
 
@@ -117,14 +119,14 @@ static int take_kernel_record(void *context, const struct perf_event_header *rec
 			      const struct perfdata_sample *id)
 {
 	bool switch_out = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
-	struct cursor body = cursor_over_body(record);
+	struct bytes body = record_body(record);
 	struct aux_trace *aux = context;
 	pid_t pid, tid;
 
 	if (record->type == PERF_RECORD_AUX)
 		return add_overflow(aux, id, &body);
-	pid = (pid_t)cursor_u32(&body);
-	tid = (pid_t)cursor_u32(&body);
+	pid = (pid_t)bytes_u32(&body);
+	tid = (pid_t)bytes_u32(&body);
 	switch (record->type) {
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
@@ -147,19 +149,19 @@ static int take_kernel_record(void *context, const struct perf_event_header *rec
 
 static int take_info(void *context, const struct perf_event_header *record)
 {
-	struct cursor body = cursor_over_body(record);
+	struct bytes body = record_body(record);
 	struct aux_trace *aux = context;
 
 	if (record->type != PERFDATA_RECORD_AUXTRACE_INFO)
 		return 0;
-	aux->type = (u32)cursor_u64(&body);
+	aux->type = (u32)bytes_u64(&body);
 	/* Older versions of perf write fewer words, and the rest read as zero. */
 	for (size_t i = 0; i < AUX_INFO_WORDS; i++)
-		aux->info[i] = cursor_u64(&body);
+		aux->info[i] = bytes_u64(&body);
 	return 0;
 }
 
-/* A piece begins inside the one before it if that was padded, or both are snapshots. */
+/* Adds a piece of trace. It may overlap the last, if that was padded or both are snapshots. */
 static int take_piece(void *context, const struct perfdata_auxtrace_body *piece, const u8 *trace)
 {
 	struct aux_trace *aux = context;
@@ -174,13 +176,12 @@ static int take_piece(void *context, const struct perfdata_auxtrace_body *piece,
 	aux->total_bytes += piece->size;
 	if (aux->total_bytes > AUX_MAX_BYTES) {
 		pr_err("%s has more than %lu MiB of trace; record a shorter run, or use perf record --snapshot",
-		       perfdata_name(aux->data), AUX_MAX_BYTES >> 20);
+		       perfdata_summary(aux->data)->name, AUX_MAX_BYTES >> 20);
 		return -1;
 	}
 	chunk = buffer->nr_chunks ? &buffer->chunks[buffer->nr_chunks - 1] : NULL;
 	if (!chunk || piece->offset - chunk->offset > chunk->size) {
-		buffer->chunks = array_grow(buffer->chunks, buffer->nr_chunks, sizeof(*chunk));
-		chunk = &buffer->chunks[buffer->nr_chunks++];
+		chunk = array_add(buffer->chunks, buffer->nr_chunks);
 		chunk->offset = piece->offset;
 		chunk->tsc = piece->reference;
 	}
@@ -193,8 +194,7 @@ static int take_piece(void *context, const struct perfdata_auxtrace_body *piece,
 
 static void add_part(struct aux_buffer *buffer, const struct aux_chunk *whole, u64 from, u64 to)
 {
-	buffer->chunks = array_grow(buffer->chunks, buffer->nr_chunks, sizeof(*whole));
-	buffer->chunks[buffer->nr_chunks++] = (struct aux_chunk){
+	*array_add(buffer->chunks, buffer->nr_chunks) = (struct aux_chunk){
 		.bytes = xmemdup(whole->bytes + from, to - from),
 		.size = to - from,
 		.offset = whole->offset + from,
@@ -202,7 +202,7 @@ static void add_part(struct aux_buffer *buffer, const struct aux_chunk *whole, u
 	};
 }
 
-/* Tracing stops while a buffer is full, and the offsets do not show it. */
+/* Splits the trace where a buffer was full. Branches are missing there, but no offset is. */
 static void split_at_overflows(struct aux_buffer *buffer)
 {
 	struct aux_chunk *wholes = buffer->chunks;
@@ -232,7 +232,7 @@ static void split_at_overflows(struct aux_buffer *buffer)
 	free(wholes);
 }
 
-int aux_gather(struct aux_trace *aux)
+static int aux_gather(struct aux_trace *aux)
 {
 	static const struct perfdata_handlers handlers = {
 		.kernel_record = take_kernel_record,
@@ -262,7 +262,7 @@ static void free_process(void *value)
 	free(process);
 }
 
-void aux_clear(struct aux_trace *aux)
+static void aux_clear(struct aux_trace *aux)
 {
 	for (size_t i = 0; i < aux->nr_buffers; i++) {
 		struct aux_buffer *buffer = &aux->buffers[i];
@@ -277,3 +277,52 @@ void aux_clear(struct aux_trace *aux)
 	hashmap_clear(&aux->buffer_numbers, NULL);
 	hashmap_clear(&aux->processes, free_process);
 }
+
+/* Intel PT and BTS have no fixed PMU number, and in pipe mode the name may come later. */
+static bool is_aux_event(const struct perfdata_event *event)
+{
+	if (event->attr.type < PERF_TYPE_MAX ||
+	    (event->attr.sample_type & PERF_SAMPLE_BRANCH_STACK))
+		return false;
+	return !event->name || strstr(event->name, "intel_pt") || strstr(event->name, "intel_bts");
+}
+
+static bool has_aux_trace(const struct file_input *input)
+{
+	return perfdata_has_event(input->perf, is_aux_event);
+}
+
+static int decode_aux_trace(struct aux_trace *aux, struct snapshot *history)
+{
+	struct hashmap_entry *entry;
+	int result;
+
+	if (aux->type != AUX_INTEL_PT && aux->type != AUX_INTEL_BTS) {
+		pr_err("%s has no Intel PT or BTS trace; record one with -e intel_pt//u or -e intel_bts//u",
+		       perfdata_summary(aux->data)->name);
+		return -1;
+	}
+	history->source = aux->type == AUX_INTEL_PT ? "pt" : "bts";
+	result = aux->type == AUX_INTEL_PT ? aux_decode_pt(aux) : aux_decode_bts(aux);
+	for (size_t at = 0; (entry = hashmap_next(&aux->threads->by_tid, &at));) {
+		struct trace_thread *thread = entry->value;
+
+		trace_thread_name(thread, perfdata_task(aux->data, -1, thread->thread.tid));
+	}
+	return result;
+}
+
+static int load_aux_trace(struct file_input *input, const struct file_output *output)
+{
+	struct snapshot *history = output->history;
+	struct trace_threads threads = {};
+	struct aux_trace aux = { .data = input->perf, .threads = &threads };
+	int result = aux_gather(&aux) ?: decode_aux_trace(&aux, history);
+
+	aux_clear(&aux);
+	return trace_threads_finish(&threads, history, input->name, result);
+}
+
+const struct file_source aux_trace_source = {
+	CONTENT_HISTORY, .recognizes = has_aux_trace, .load = load_aux_trace,
+};

@@ -67,9 +67,8 @@ struct aux_trace {
 	struct hashmap processes;
 };
 
-/* Reads the whole recording into @aux, whose data and threads are set. Returns 0 or -1. */
-int aux_gather(struct aux_trace *aux);
-void aux_clear(struct aux_trace *aux);
+/* The attributes of the event that made the trace; zeroes if the file lacks it. */
+struct perf_event_attr aux_attr(const struct aux_trace *aux);
 /* All that a thread's process ever mapped. An address that meant two things has no file. */
 const struct address_space *aux_space(struct aux_trace *aux, pid_t tid);
 

@@ -12,28 +12,18 @@ struct bts_record {
 
 #define BTS_FLAG_PREDICTED BIT(4)
 
-/* The driver pads with zeroes where a record does not fit. Only a fault comes from address 0. */
+/* The driver pads the buffer with zeroes. The only real branch from address 0 is a fault. */
 static bool is_padding(const struct bts_record *record)
 {
 	return !record->from && (!is_kernel_address(record->to) ||
 				 (record->flags & ~BTS_FLAG_PREDICTED));
 }
 
-static bool is_user_only(const struct aux_trace *aux)
-{
-	const struct perfdata_event *event;
-
-	for (size_t i = 0; (event = perfdata_event(aux->data, i)); i++)
-		if (event->attr.type == aux->info[AUX_INFO_PMU_TYPE])
-			return event->attr.exclude_kernel;
-	return false;
-}
-
 static void decode_chunk(struct aux_trace *aux, pid_t tid, const struct aux_chunk *chunk)
 {
 	struct trace_thread *thread = trace_thread_get(aux->threads, tid);
 	const struct address_space *space = aux_space(aux, tid);
-	bool user_only = is_user_only(aux);
+	bool user_only = aux_attr(aux).exclude_kernel;
 	struct bts_record record;
 
 	thread->gap = true;
@@ -43,7 +33,7 @@ static void decode_chunk(struct aux_trace *aux, pid_t tid, const struct aux_chun
 			at += sizeof(record.from);
 			continue;
 		}
-		/* Even then the hardware logs each entry to the kernel, and each exit. */
+		/* Even so, the hardware logs each entry to the kernel, and each exit. */
 		if (!user_only || !(is_kernel_address(record.from) || is_kernel_address(record.to)))
 			trace_add_branch(aux->threads, thread, space, record.from, record.to,
 					 BRANCH_UNKNOWN);

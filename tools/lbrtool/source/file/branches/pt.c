@@ -8,7 +8,6 @@
 #include <string.h>
 
 #include "source/file/branches/auxtrace.h"
-#include "source/file/branches/pt_lacks.h"
 #include "util/alloc.h"
 #include "util/error.h"
 
@@ -18,6 +17,19 @@
 /* A loop of direct jumps needs no packet, so a decoder could follow it for ever. */
 #define MAX_STEPS_WITHOUT_PACKET	BIT(20)
 #define MAX_BRANCHES_WITHOUT_PACKET	4096
+
+#define PT_LACKS_MAX_FILES 4
+
+/* A PT trace holds only decisions, so decoding needs more. This is what was missing. */
+struct pt_lacks {
+	const struct dso *files[PT_LACKS_MAX_FILES];
+	bool more_files;
+	bool kernel;
+	bool unmapped;
+	bool thread;		/* it is not known which one ran */
+	bool overflow;
+	const char *error;	/* the first other one, in libipt's words */
+};
 
 struct pt_run {
 	struct aux_trace *aux;
@@ -41,6 +53,52 @@ struct pt_reader {
 	u64 offset;				/* in the chunk, at the latest branch */
 	u64 steps, branches;			/* since that last changed */
 };
+
+/* The code at @place could not be read. */
+static void lack_code(struct pt_lacks *lacks, const struct frame *place)
+{
+	if (!place->dso) {
+		lacks->kernel |= is_kernel_address(place->address);
+		lacks->unmapped |= !is_kernel_address(place->address);
+		return;
+	}
+	for (size_t i = 0; i < PT_LACKS_MAX_FILES; i++) {
+		if (!lacks->files[i] || lacks->files[i] == place->dso) {
+			lacks->files[i] = place->dso;
+			return;
+		}
+	}
+	lacks->more_files = true;
+}
+
+static void append(char **list, const char *first, const char *second)
+{
+	text_append(list, "%s%s%s", *list ? "; " : "", first, second);
+}
+
+/* A list for a message, which the caller frees; NULL if nothing is missing. */
+static char *describe_lacks(const struct pt_lacks *lacks)
+{
+	char *list = NULL;
+
+	for (size_t i = 0; i < PT_LACKS_MAX_FILES && lacks->files[i]; i++)
+		append(&list, "the recorded build of ", dso_path(lacks->files[i]));
+	if (lacks->more_files)
+		append(&list, "other files", "");
+	if (list)
+		text_append(&list, " (run 'perf archive' where it was recorded)");
+	if (lacks->kernel)
+		append(&list, "the kernel's code (record with -e intel_pt//u)", "");
+	if (lacks->unmapped)
+		append(&list, "code that no one file holds, such as a JIT's", "");
+	if (lacks->thread)
+		append(&list, "which thread ran (record with timestamps, or --per-thread)", "");
+	if (lacks->overflow)
+		append(&list, "packets that the CPU dropped", "");
+	if (lacks->error)
+		append(&list, "a trace that fits the code: ", lacks->error);
+	return list;
+}
 
 static int read_code(u8 *buffer, size_t size, const struct pt_asid *asid __maybe_unused, u64 ip,
 		     void *context)
@@ -75,7 +133,7 @@ static void reach(struct pt_reader *reader, u64 ip)
 	reader->last.iclass = ptic_other;
 }
 
-/* In a CPU's buffer, whole turns of other threads may have been skipped too. */
+/* Marks a gap. In a per-CPU buffer, any other thread may have lost branches too. */
 static void lose_trace(struct pt_reader *reader)
 {
 	reader->last.iclass = ptic_other;
@@ -212,7 +270,7 @@ static void note_error(struct pt_reader *reader)
 	if (reader->status != -pte_nomap)
 		lacks->error = lacks->error ?: pt_errstr(pt_errcode(reader->status));
 	else if (reader->thread || is_kernel_address(reader->unreadable.address))
-		pt_lacks_code(lacks, &reader->unreadable);
+		lack_code(lacks, &reader->unreadable);
 	else
 		lacks->thread = true;
 	lose_trace(reader);
@@ -248,17 +306,12 @@ static void configure_cpu(struct pt_config *config, const char *cpuid)
 
 static void configure(struct pt_config *config, const struct aux_trace *aux)
 {
-	const struct perfdata_event *event;
-
 	pt_config_init(config);
-	configure_cpu(config, perfdata_cpuid(aux->data));
+	configure_cpu(config, perfdata_summary(aux->data)->cpuid);
 	config->cpuid_0x15_ebx = aux->info[AUX_INFO_TSC_CTC_N];
 	config->cpuid_0x15_eax = aux->info[AUX_INFO_TSC_CTC_D];
 	config->nom_freq = aux->info[AUX_INFO_NOMINAL_RATIO];
-	for (size_t i = 0; (event = perfdata_event(aux->data, i)); i++)
-		if (event->attr.type == aux->info[AUX_INFO_PMU_TYPE])
-			config->mtc_freq = event->attr.config >> PT_MTC_PERIOD_SHIFT &
-					   PT_MTC_PERIOD_MASK;
+	config->mtc_freq = aux_attr(aux).config >> PT_MTC_PERIOD_SHIFT & PT_MTC_PERIOD_MASK;
 }
 
 static struct pt_reader *oldest_reader(struct pt_reader *readers, size_t nr)
@@ -273,8 +326,8 @@ static struct pt_reader *oldest_reader(struct pt_reader *readers, size_t nr)
 
 static int report_lacks(const struct pt_run *run)
 {
-	const char *name = perfdata_name(run->aux->data);
-	char *lacks = pt_lacks_describe(&run->lacks);
+	const char *name = perfdata_summary(run->aux->data)->name;
+	char *lacks = describe_lacks(&run->lacks);
 	int result = 0;
 
 	if (lacks && run->aux->threads->nr_branches)

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "source/file/branches/targets.h"
-#include "stack/replay.h"
-#include "symbols/dso.h"
+#include "source/file/branches/threads.h"
+#include "symbols/code.h"
 
 #define MAX_STRAIGHT_RUN	4096
 #define RETURN_STACK_SIZE	256
 
-/* Like a CPU's return predictor, it wraps. */
+/* Predicts where returns go. When it is full it drops the oldest, as a CPU's does. */
 struct return_stack {
 	u64 addresses[RETURN_STACK_SIZE];
 	size_t top;
@@ -21,7 +20,7 @@ static struct frame moved(struct frame place, s64 distance)
 	return place;
 }
 
-/* How far before @next its function begins, or 0 if no straight run can be that long. */
+/* How far @next is from the start of its function; 0 if that is too far for a straight run. */
 static u64 distance_from_start(const struct frame *next)
 {
 	u64 start;
@@ -41,7 +40,7 @@ static bool infer_return(struct branch *branch, const struct frame *next, u64 pr
 	}
 	for (s64 back = 0; next->dso && back < MAX_STRAIGHT_RUN; back++) {
 		branch->to = moved(*next, -back);
-		if (place_may_follow_call(&branch->to))
+		if (frame_may_follow_call(&branch->to))
 			return true;
 	}
 	branch->to = *next;

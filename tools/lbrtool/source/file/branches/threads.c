@@ -1,40 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "source/file/branches/targets.h"
 #include "source/file/branches/threads.h"
-#include "stack/replay.h"
+#include "stack/build.h"
 #include "util/alloc.h"
 #include "util/error.h"
 
 struct trace_thread *trace_thread_get(struct trace_threads *threads, pid_t tid)
 {
-	struct hashmap_entry *entry = hashmap_insert(&threads->by_tid, &tid, sizeof(tid));
-	struct trace_thread *thread = entry->value;
+	struct trace_thread *thread = hashmap_get_or_new(&threads->by_tid, &tid, sizeof(tid),
+							 sizeof(*thread));
 
-	if (!thread) {
-		thread = xcalloc(1, sizeof(*thread));
-		thread->record.tid = tid;
-		thread->record.source = ORIGIN_LBR;
-		thread->record.mode = LBR_STACK_MODE_BRANCHES;
-		entry->value = thread;
-	}
+	thread->thread.tid = tid;
+	thread->thread.record.mode = LBR_STACK_MODE_BRANCHES;
 	return thread;
 }
 
 void trace_thread_name(struct trace_thread *thread, const struct perfdata_task *task)
 {
-	thread->record.pid = task->pid;
-	memcpy(thread->record.comm, task->comm, sizeof(task->comm));
+	thread->thread.pid = task->pid;
+	memcpy(thread->thread.comm, task->comm, sizeof(task->comm));
 }
 
 void trace_add_branch(struct trace_threads *threads, struct trace_thread *thread,
 		      const struct address_space *space, u64 from, u64 to, enum branch_kind kind)
 {
-	struct record *record = &thread->record;
-	struct branch *branch = record->nr_branches < HISTORY_MAX_BRANCHES ?
-				record_add_branch(record) :
-				&record->branches[record->branches_seen % HISTORY_MAX_BRANCHES];
+	struct record *record = &thread->thread.record;
+	struct branch *branch = record->nr_branches < RECORD_MAX_BRANCHES ?
+				array_add(record->branches, record->nr_branches) :
+				&record->branches[record->branches_seen % RECORD_MAX_BRANCHES];
 
 	*branch = (struct branch){
 		.from = { .address = from, .origin = ORIGIN_LBR },
@@ -69,47 +63,56 @@ static void put_newest_first(struct record *record)
 	reverse(record->branches + oldest, record->nr_branches - oldest);
 }
 
-static void add_open_calls(struct record *record)
+static void build_stack(struct thread *thread)
 {
+	static const struct address_space already_resolved;
+	struct record *record = &thread->record;
 	const struct branch *newest = record->branches;
 
-	*record_add_frame(record) = is_kernel_address(newest->to.address) ? newest->from :
-									    newest->to;
-	history_open_calls(record);
+	record->calls.source = ORIGIN_LBR;
+	stack_add(&record->calls, is_kernel_address(newest->to.address) ? newest->from :
+		  newest->to);
+	thread->stack = stack_build(&(struct capture){ &already_resolved, .record = record });
 }
 
-static int compare_records(const void *left, const void *right)
+static int compare_threads(const void *left, const void *right)
 {
-	const struct record *a = left, *b = right;
+	const struct thread *a = left, *b = right;
 
-	return compare_u64(b->branches_seen, a->branches_seen) ?: compare_u64(a->tid, b->tid);
+	return compare_u64(b->record.branches_seen, a->record.branches_seen) ?:
+	       compare_u64(a->tid, b->tid);
 }
 
-void trace_threads_finish(struct trace_threads *threads, struct history *history)
+int trace_threads_finish(struct trace_threads *threads, struct snapshot *history, const char *name,
+			 int result)
 {
 	struct hashmap_entry *entry;
 	size_t estimates = 0;
 
 	for (size_t at = 0; (entry = hashmap_next(&threads->by_tid, &at));) {
 		struct trace_thread *thread = entry->value;
+		struct record *record = &thread->thread.record;
 
-		if (!thread->record.nr_branches)
-			continue;
-		put_newest_first(&thread->record);
-		if (thread->lacks_targets)
-			estimates += targets_infer(&thread->record);
-		if (!thread->record.nr_branches) {
-			record_clear(&thread->record);
+		if (record->nr_branches)
+			put_newest_first(record);
+		if (record->nr_branches && thread->lacks_targets)
+			estimates += targets_infer(record);
+		if (!record->nr_branches) {
+			record_clear(record);
 			continue;
 		}
-		add_open_calls(&thread->record);
-		*history_add_record(history) = thread->record;
+		build_stack(&thread->thread);
+		*array_add(history->threads, history->nr_threads) = thread->thread;
 	}
 	if (estimates)
 		pr_warn("the samples do not say where their branches went, so %zu targets are estimates; add -d to perf record",
 			estimates);
 	hashmap_clear(&threads->by_tid, free);
-	if (history->nr_records)
-		qsort(history->records, history->nr_records, sizeof(*history->records),
-		      compare_records);
+	if (history->nr_threads)
+		qsort(history->threads, history->nr_threads, sizeof(*history->threads),
+		      compare_threads);
+	else if (!result)
+		return pr_err("%s holds no branches: %s", name,
+			      "the traced tasks did not run, or the hardware recorded nothing");
+	return result;
 }

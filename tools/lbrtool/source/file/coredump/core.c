@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "source/file/coredump/core.h"
-#include "stack/finish.h"
+#include "source/file/source.h"
+#include "stack/build.h"
 #include "stack/kernel_record.h"
+#include "symbols/elf_file.h"
 #include "util/alloc.h"
 #include "util/error.h"
 #include "util/hashmap.h"
@@ -13,49 +14,52 @@
 #define COMM_SIZE	16
 #define SIGINFO_CODE	8
 
-/* Offsets in the kernel's notes. The host's headers describe only the host's own. */
+/* Offsets in the kernel's notes, by word size. System headers describe only our own size. */
 static const struct note_layout {
-	size_t status_tid, status_bp;
+	size_t status_tid, status_registers;
 	size_t psinfo_pid, psinfo_comm;
 	size_t siginfo_address;
-} layout_64 = { 32, 144, 24, 40, 16 }, layout_32 = { 24, 92, 12, 28, 12 };
+} layout_64 = { 32, 112, 24, 40, 16 }, layout_32 = { 24, 72, 12, 28, 12 };
 
-struct note {
+struct core_note {
 	const u8 *data;
 	size_t size;
 };
 
 struct core_reader {
 	struct core core;
+	const struct arch *arch;
 	const struct note_layout *layout;
-	struct history *history;
-	struct note psinfo, siginfo, auxv, files;
+	struct snapshot *history;
+	struct core_note psinfo, siginfo, auxv, files;
 	struct hashmap statuses;	/* tid -> its NT_PRSTATUS */
 	pid_t dumping_tid;
 	u64 note_bytes;
 };
 
-bool core_has_magic(const void *head, size_t size)
+static bool is_core_dump(const struct file_input *input)
 {
-	const u8 *bytes = head;
+	const u8 *head = input->stream.buffer;
 
-	return size >= sizeof(Elf32_Ehdr) && !memcmp(head, ELFMAG, SELFMAG) &&
-	       core_number(bytes + offsetof(Elf32_Ehdr, e_type), sizeof(Elf32_Half)) == ET_CORE;
+	return !input->perf && stream_buffered(&input->stream) >= sizeof(Elf32_Ehdr) &&
+	       !memcmp(head, ELFMAG, SELFMAG) &&
+	       load_number(head + offsetof(Elf32_Ehdr, e_type), sizeof(Elf32_Half)) == ET_CORE;
 }
 
-static void add_status(struct core_reader *reader, struct note note)
+static void add_status(struct core_reader *reader, struct core_note note)
 {
 	pid_t tid;
 
-	if (note.size < reader->layout->status_bp + reader->core.word_size)
+	if (note.size < reader->layout->status_registers +
+	    reader->arch->regset.count * reader->core.word_size)
 		return;
-	tid = (pid_t)core_number(note.data + reader->layout->status_tid, sizeof(tid));
+	tid = (pid_t)load_number(note.data + reader->layout->status_tid, sizeof(tid));
 	hashmap_insert(&reader->statuses, &tid, sizeof(tid))->value = (void *)note.data;
 	if (!reader->dumping_tid)
 		reader->dumping_tid = tid;
 }
 
-static void keep_kernel_note(struct core_reader *reader, u32 type, struct note note)
+static void keep_kernel_note(struct core_reader *reader, u32 type, struct core_note note)
 {
 	if (type == NT_PRSTATUS)
 		add_status(reader, note);
@@ -69,14 +73,15 @@ static void keep_kernel_note(struct core_reader *reader, u32 type, struct note n
 		reader->files = note;
 }
 
-static int add_record(struct core_reader *reader, struct note note)
+static int add_record(struct core_reader *reader, struct core_note note)
 {
-	char *problem = note_parse(note.data, note.size, history_add_record(reader->history));
+	struct thread *thread = array_add(reader->history->threads, reader->history->nr_threads);
+	char *problem = record_parse(note.data, note.size, &thread->record, &thread->tid);
 
 	if (!problem)
 		return 0;
 	pr_err("%s: %s note %zu is damaged or too new: %s", reader->core.name, LBR_STACK_NOTE_NAME,
-	       reader->history->nr_records, problem);
+	       reader->history->nr_threads, problem);
 	free(problem);
 	return -1;
 }
@@ -98,13 +103,13 @@ static int read_notes(struct core_reader *reader, Elf *elf, const GElf_Phdr *seg
 		       reader->core.name);
 		return -1;
 	}
-	/* Or a small file could list its notes many times over, and fill our memory. */
+	/* A small file could list the same notes many times over, and fill our memory. */
 	reader->note_bytes += data->d_size;
 	if (reader->note_bytes > reader->core.size)
 		return pr_err("%s is damaged: its segments of notes overlap", reader->core.name);
 	for (size_t at = 0; at < data->d_size; at = next) {
 		const u8 *notes = data->d_buf;
-		struct note note;
+		struct core_note note;
 
 		next = gelf_getnote(data, at, &header, &name_at, &note_at);
 		if (!next) {
@@ -112,7 +117,7 @@ static int read_notes(struct core_reader *reader, Elf *elf, const GElf_Phdr *seg
 			       reader->core.name, (size_t)segment->p_offset + at);
 			return -1;
 		}
-		note = (struct note){ notes + note_at, header.n_descsz };
+		note = (struct core_note){ notes + note_at, header.n_descsz };
 		if (is_named(&header, notes + name_at, "CORE"))
 			keep_kernel_note(reader, header.n_type, note);
 		else if (is_named(&header, notes + name_at, LBR_STACK_NOTE_NAME) &&
@@ -143,8 +148,7 @@ static int read_segments(struct core_reader *reader, Elf *elf)
 			return -1;
 		if (segment.p_type != PT_LOAD)
 			continue;
-		core->segments = array_grow(core->segments, core->nr_segments, sizeof(segment));
-		core->segments[core->nr_segments++] = segment;
+		*array_add(core->segments, core->nr_segments) = segment;
 	}
 	if (core->nr_segments)
 		qsort(core->segments, core->nr_segments, sizeof(segment), compare_segments);
@@ -158,9 +162,9 @@ static void read_crash(const struct core_reader *reader, struct crash *crash)
 
 	crash->tid = reader->dumping_tid;
 	if (reader->siginfo.size >= address_at + reader->core.word_size)
-		crash_set_signal(crash, (int)core_number(info, sizeof(int)),
-				 (int)core_number(info + SIGINFO_CODE, sizeof(int)),
-				 core_number(info + address_at, reader->core.word_size));
+		crash_set_signal(crash, (int)load_number(info, sizeof(int)),
+				 (int)load_number(info + SIGINFO_CODE, sizeof(int)),
+				 load_number(info + address_at, reader->core.word_size));
 }
 
 static bool read_memory(void *context, u64 address, void *data, size_t size)
@@ -174,34 +178,36 @@ static bool read_memory(void *context, u64 address, void *data, size_t size)
 	return true;
 }
 
-static void finish_record(struct core_reader *reader, const struct address_space *space,
-			  struct record *record)
+static void finish_thread(struct core_reader *reader, const struct address_space *space,
+			  struct thread *thread)
 {
-	struct unwind_target target = {
-		.space = space, .read = read_memory, .context = &reader->core,
+	struct capture capture = {
+		.space = space, .arch = reader->arch, .record = &thread->record,
+		.read = read_memory, .context = &reader->core, .policy = CAPTURE_CRASHED,
 	};
-	const u8 *status = hashmap_get(&reader->statuses, &record->tid, sizeof(record->tid));
+	const u8 *status = hashmap_get(&reader->statuses, &thread->tid, sizeof(thread->tid));
 	const struct note_layout *layout = reader->layout;
 	const u8 *psinfo = reader->psinfo.data;
 
 	if (reader->psinfo.size >= layout->psinfo_comm + COMM_SIZE) {
-		record->pid = (pid_t)core_number(psinfo + layout->psinfo_pid, sizeof(pid_t));
-		memcpy(record->comm, psinfo + layout->psinfo_comm, COMM_SIZE);
+		thread->pid = (pid_t)load_number(psinfo + layout->psinfo_pid, sizeof(pid_t));
+		memcpy(thread->comm, psinfo + layout->psinfo_comm, COMM_SIZE);
 	}
 	if (status)
-		unwind_set_reg(&target.regs, UNWIND_BP,
-			       core_number(status + layout->status_bp, reader->core.word_size));
-	history_finish_record(record, &target);
+		arch_load_registers(reader->arch, &reader->arch->regset,
+				    status + layout->status_registers, &capture.registers);
+	record_resolve(&thread->record, space);
+	thread->stack = stack_build(&capture);
 }
 
 static int finish_history(struct core_reader *reader)
 {
-	struct history *history = reader->history;
+	struct snapshot *history = reader->history;
 	const struct core *core = &reader->core;
 	struct address_space space = {};
 	int result = 0;
 
-	if (!history->nr_records) {
+	if (!history->nr_threads) {
 		pr_err("%s has no branch records: no thread was armed, or the kernel lacks CONFIG_LBR_STACK; start the program with 'lbrtool run --mode branches -- CMD', or use 'lbrtool arm'",
 		       core->name);
 		return -1;
@@ -215,8 +221,8 @@ static int finish_history(struct core_reader *reader)
 		result = pr_err("%s: the NT_FILE note, which lists the mapped files, is damaged",
 				core->name);
 	core_map_vdso(core, reader->auxv.data, reader->auxv.size, &space);
-	for (size_t i = 0; !result && i < history->nr_records; i++)
-		finish_record(reader, &space, &history->records[i]);
+	for (size_t i = 0; !result && i < history->nr_threads; i++)
+		finish_thread(reader, &space, &history->threads[i]);
 	space_clear(&space);
 	return result;
 }
@@ -224,38 +230,41 @@ static int finish_history(struct core_reader *reader)
 static int read_elf(struct core_reader *reader, Elf *elf)
 {
 	GElf_Ehdr header;
-	bool is_64;
 
 	if (!elf || !gelf_getehdr(elf, &header))
 		return pr_err("%s is damaged or cut short: %s", reader->core.name, elf_errmsg(-1));
-	is_64 = gelf_getclass(elf) == ELFCLASS64;
-	if (header.e_machine != (is_64 ? EM_X86_64 : EM_386))
-		return pr_err("%s is not the core dump of an x86-64 or i386 program",
+	reader->arch = elf_arch(elf);
+	if (!reader->arch)
+		return pr_err("%s is the core dump of a machine that lbrtool cannot decode",
 			      reader->core.name);
-	reader->layout = is_64 ? &layout_64 : &layout_32;
-	reader->core.word_size = is_64 ? sizeof(u64) : sizeof(u32);
+	reader->core.word_size = reader->arch->word_size;
+	reader->layout = reader->core.word_size == sizeof(u64) ? &layout_64 : &layout_32;
 	reader->core.bytes = (const u8 *)elf_rawfile(elf, &reader->core.size);
 	return read_segments(reader, elf) ?: finish_history(reader);
 }
 
-int core_read(int fd, const char *name, struct history *history)
+static int load_core_dump(struct file_input *input, const struct file_output *output)
 {
-	struct core_reader reader = { .core.name = name, .history = history };
+	struct core_reader reader = { .core.name = input->name, .history = output->history };
 	struct stat status;
 	int result;
 	Elf *elf;
 
-	if (fstat(fd, &status) || !S_ISREG(status.st_mode)) {
+	if (fstat(input->stream.fd, &status) || !S_ISREG(status.st_mode)) {
 		pr_err("%s is a core dump, which cannot be read from a pipe; save it to a file",
-		       name);
+		       input->name);
 		return -1;
 	}
 	reader.core.written = status.st_mtime;
 	elf_version(EV_CURRENT);
-	elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	elf = elf_begin(input->stream.fd, ELF_C_READ_MMAP, NULL);
 	result = read_elf(&reader, elf);
 	elf_end(elf);
 	hashmap_clear(&reader.statuses, NULL);
 	free(reader.core.segments);
 	return result;
 }
+
+const struct file_source core_dump_source = {
+	CONTENT_HISTORY, .recognizes = is_core_dump, .load = load_core_dump,
+};

@@ -1,18 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* What the files that read a core dump share. */
 #ifndef LBRTOOL_SOURCE_FILE_COREDUMP_CORE_H
 #define LBRTOOL_SOURCE_FILE_COREDUMP_CORE_H
 
 #include <gelf.h>
 
-#include "model/snapshot.h"
-#include "symbols/space.h"
-
-/* Whether these first bytes of a file are those of an ELF core dump. */
-bool core_has_magic(const void *head, size_t size);
-/* Fills an empty history. Returns 0, or -1 after a message of one line. */
-int core_read(int fd, const char *name, struct history *history);
-
-/* The rest is for the files of this directory. */
+#include "symbols/dso.h"
+#include "util/bytes.h"
 
 struct core {
 	const char *name;
@@ -24,9 +18,6 @@ struct core {
 	size_t nr_segments;
 };
 
-/* A little-endian number of up to 8 bytes, at any alignment. */
-u64 core_number(const u8 *at, size_t size);
-const GElf_Phdr *core_segment(const struct core *core, u64 address);
 /* The dumped memory from @address on, with its length in @size; or NULL. */
 const u8 *core_memory(const struct core *core, u64 address, size_t *size);
 

@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "arch/arch.h"
+#include "util/bytes.h"
+
+static const struct arch * const arches[] = {
+	&arch_x86_64,
+	&arch_i386,
+};
+
+const struct arch *arch_find(unsigned int elf_machine, unsigned int word_size)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(arches); i++)
+		if (arches[i]->elf_machine == elf_machine && arches[i]->word_size == word_size)
+			return arches[i];
+	return NULL;
+}
+
+const struct arch *arch_host(void)
+{
+	return &HOST_ARCH;
+}
+
+void arch_load_registers(const struct arch *arch, const struct register_map *map, const void *data,
+			 struct registers *registers)
+{
+	const u8 *word = data;
+
+	for (size_t i = 0; i < map->count; i++, word += arch->word_size)
+		if (map->registers[i] != NO_REGISTER)
+			registers_set(registers, map->registers[i],
+				      load_number(word, arch->word_size));
+}

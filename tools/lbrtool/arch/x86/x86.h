@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the files of arch/x86/ share. */
+#ifndef LBRTOOL_ARCH_X86_X86_H
+#define LBRTOOL_ARCH_X86_X86_H
+
+#include <Zydis/Zydis.h>
+
+#include "arch/arch.h"
+
+/* @operands, if not NULL, has room for ZYDIS_MAX_OPERAND_COUNT. */
+bool x86_decode(const struct code *code, u64 offset, ZydisDecodedInstruction *insn,
+		ZydisDecodedOperand *operands);
+enum branch_kind x86_branch_kind(const ZydisDecodedInstruction *insn);
+
+/* Members of struct arch. */
+bool x86_decode_branch(const struct code *code, u64 offset, struct instruction *insn);
+bool x86_decode_call_before(const struct code *code, u64 offset, struct instruction *call);
+bool x86_is_sigreturn(const struct code *code, u64 offset);
+u64 x86_plt_slot(const struct code *code, u64 offset, u64 vaddr, u64 got);
+struct frame_layout x86_frame_layout(const struct code *code, u64 start, u64 size, u64 entry,
+				     u64 offset);
+
+#endif /* LBRTOOL_ARCH_X86_X86_H */

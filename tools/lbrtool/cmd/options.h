@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Every command describes its options in a table, and this parses them. */
+#ifndef LBRTOOL_CMD_OPTIONS_H
+#define LBRTOOL_CMD_OPTIONS_H
+
+#include <getopt.h>
+
+#include "host/target.h"
+
+/* A table of these ends with { }. */
+struct cmd_option {
+	const char *name;
+	char letter;		/* or 0 */
+	void *value;
+	/*
+	 * Stores @text in @value. Returns NULL, or what the user should give instead.
+	 * Without this function the option takes no text, and sets a bool.
+	 */
+	const char *(*parse)(const char *text, void *value);
+	bool text_is_optional;	/* @text is then NULL if there is none */
+};
+
+#define OPTIONS_PARSED (-1)
+
+/*
+ * Adds --help. Returns OPTIONS_PARSED, with optind at the first argument; or the
+ * exit status. With @ends_in_command, options stop at the first argument.
+ */
+int options_parse(int argc, char **argv, const char *help, const struct cmd_option *options,
+		  bool ends_in_command);
+/* Adds the remaining arguments to @pids. Returns 0, or EXIT_USAGE after a message. */
+int options_take_pids(int argc, char **argv, struct pid_list *pids);
+
+/* Parsers, by the type of their value. */
+const char *option_text(const char *text, void *string);
+const char *option_mode(const char *text, void *string);
+const char *option_ring_size(const char *text, void *string);
+const char *option_time(const char *text, void *ns);
+const char *option_time_above_zero(const char *text, void *ns);
+const char *option_wait_kinds(const char *text, void *mask);
+
+#endif /* LBRTOOL_CMD_OPTIONS_H */

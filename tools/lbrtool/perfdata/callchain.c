@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "perfdata/callchain.h"
+#include "util/alloc.h"
+
+struct callchain callchain_of(const struct perfdata_sample *sample)
+{
+	const u64 *words = sample->callchain;
+	struct callchain chain = { };
+
+	for (size_t end = sample->nr_callchain, at = end; at--;) {
+		if (words[at] < (u64)PERF_CONTEXT_MAX)
+			continue;
+		if (words[at] == (u64)PERF_CONTEXT_KERNEL) {
+			chain.kernel = words + at + 1;
+			chain.nr_kernel = end - at - 1;
+		} else if (words[at] == (u64)PERF_CONTEXT_USER) {
+			chain.user = words + at + 1;
+			chain.nr_user = end - at - 1;
+		}
+		end = at;
+	}
+	return chain;
+}
+
+void callchain_pack(struct packed_stack **stack, struct callchain chain, const u64 *targets,
+		    enum origin source, size_t extra)
+{
+	size_t nr_kernel = min_u64(chain.nr_kernel, BLOCK_MAX_FRAMES + 1);
+	size_t nr_user = min_u64(chain.nr_user, BLOCK_MAX_FRAMES + 1);
+	struct packed_frame *frame;
+
+	*stack = xrealloc(*stack, packed_size(nr_kernel + nr_user + extra));
+	**stack = (struct packed_stack){ .source = source, .nr_frames = nr_kernel + nr_user };
+	frame = (*stack)->frames;
+	for (size_t i = 0; i < nr_kernel; i++)
+		*frame++ = (struct packed_frame){
+			chain.kernel[i], .domain = FRAME_KERNEL, .kind = i ? FRAME_RETURN :
+						   FRAME_IP,
+		};
+	for (size_t i = 0; i < nr_user; i++)
+		*frame++ = (struct packed_frame){
+			chain.user[i], i && targets ? targets[i] : 0, .origin = source,
+			.kind = !i ? FRAME_IP : targets ? FRAME_CALL : FRAME_RETURN,
+		};
+}
+
+static void pack_calls(const struct perfdata_sample *sample, struct packed_stack **stack)
+{
+	size_t nr_calls = min_u64(sample->nr_branches, BLOCK_MAX_FRAMES);
+	const struct perf_branch_entry *calls = sample->branches;
+	struct callchain chain = callchain_of(sample);
+	u64 newest_target = nr_calls ? calls[0].to : 0;
+	struct packed_frame *frame;
+
+	/* The newest target is often a PLT entry, so the call chain's first address is better. */
+	chain.user = chain.nr_user ? chain.user : &newest_target;
+	chain.nr_user = chain.nr_user || nr_calls;
+	/* One entry from an address to itself is the kernel's way to say that it has no calls. */
+	if (nr_calls == 1 && calls[0].from == calls[0].to)
+		nr_calls = 0;
+	callchain_pack(stack, chain, NULL, chain.nr_user ? ORIGIN_LBR : ORIGIN_NONE, nr_calls);
+	frame = (*stack)->frames + (*stack)->nr_frames;
+	for (size_t i = 0; i < nr_calls; i++)
+		frame[i] = (struct packed_frame){
+			calls[i].from, calls[i].to, .kind = FRAME_CALL, .origin = ORIGIN_LBR,
+		};
+	(*stack)->nr_frames += nr_calls;
+}
+
+void callchain_pack_sample(const struct perfdata_sample *sample, struct packed_stack **stack)
+{
+	const struct perf_event_attr *attr = &sample->event->attr;
+
+	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
+	    attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) {
+		pack_calls(sample, stack);
+	} else {
+		struct callchain chain = callchain_of(sample);
+
+		callchain_pack(stack, chain, NULL, chain.nr_user ? ORIGIN_UNWIND : ORIGIN_NONE, 0);
+		/* Code without frame pointers drops out of such a chain, and leaves no sign. */
+		(*stack)->flags = chain.nr_user ? STACK_FLAG_UNVERIFIED : 0;
+	}
+	(*stack)->flags |= STACK_FLAG_END_UNKNOWN;
+}

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef LBRTOOL_UTIL_NUMBER_H
+#define LBRTOOL_UTIL_NUMBER_H
+
+#include <sys/types.h>
+
+#include "util/base.h"
+
+/* A decimal number with nothing around it, at most @max. */
+bool parse_number(const char *text, u64 max, u64 *value);
+bool parse_pid(const char *text, pid_t *pid);
+
+#endif /* LBRTOOL_UTIL_NUMBER_H */
