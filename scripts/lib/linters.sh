@@ -77,6 +77,15 @@ lint_tidy() {
 		--header-filter="^($LBR_ROOT/|tools/)" "$1" -- "${flags[@]}"
 }
 
+inputs_layers() {
+	cat scripts/check-layers "$1/Makefile"
+	find "$1" -name '*.[ch]' -exec sha256sum {} + | sort
+}
+
+lint_layers() {
+	scripts/check-layers "$1"
+}
+
 inputs_pyflakes() {
 	cat "$1"
 }
