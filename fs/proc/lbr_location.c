@@ -16,8 +16,10 @@ struct location {
 	u64		offset;
 };
 
-static void describe(struct vm_area_struct *vma, unsigned long addr, struct location *location)
+static void lbr_describe_vma(struct vm_area_struct *vma, unsigned long addr, void *arg)
 {
+	struct location *location = arg;
+
 	location->offset = addr - vma->vm_start;
 
 	if (vma->vm_file) {
@@ -28,21 +30,6 @@ static void describe(struct vm_area_struct *vma, unsigned long addr, struct loca
 	}
 }
 
-static void locate(struct mm_struct *mm, unsigned long addr, struct location *location)
-{
-	struct vm_area_struct *vma = lock_vma_under_rcu(mm, addr);
-
-	if (vma) {
-		describe(vma, addr, location);
-		vma_end_read(vma);
-	} else if (mmap_read_trylock(mm)) {
-		vma = vma_lookup(mm, addr);
-		if (vma)
-			describe(vma, addr, location);
-		mmap_read_unlock(mm);
-	}
-}
-
 /* @path_buf holds PATH_MAX bytes. */
 void proc_lbr_show_location(struct seq_file *m, struct mm_struct *mm, unsigned long addr,
 			    char *path_buf)
@@ -50,7 +37,7 @@ void proc_lbr_show_location(struct seq_file *m, struct mm_struct *mm, unsigned l
 	struct location location = { };
 
 	if (mm && mmget_not_zero(mm)) {
-		locate(mm, addr, &location);
+		lbr_stack_with_vma(mm, addr, lbr_describe_vma, &location);
 		/* Tearing down the mm of a task that exits meanwhile could block. */
 		mmput_async(mm);
 	}

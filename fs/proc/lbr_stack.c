@@ -42,7 +42,7 @@ void proc_lbr_unlock(struct task_struct *task)
 	up_read(&task->signal->exec_update_lock);
 }
 
-static void show_flags(struct seq_file *m, unsigned long flags)
+static void lbr_show_flags(struct seq_file *m, unsigned long flags)
 {
 	const char *separator = "";
 	unsigned int bit;
@@ -55,7 +55,7 @@ static void show_flags(struct seq_file *m, unsigned long flags)
 	seq_putc(m, '\n');
 }
 
-static void show_header(struct seq_file *m, struct lbr_stack_file *file)
+static void lbr_show_header(struct seq_file *m, struct lbr_stack_file *file)
 {
 	struct lbr_stack_header *header = &file->snapshot->header;
 
@@ -75,7 +75,10 @@ static void show_header(struct seq_file *m, struct lbr_stack_file *file)
 		seq_printf(m, "branches:\t%llu\n", header->branches);
 
 	seq_printf(m, "entries:\t%u\n", header->nr_entries);
-	show_flags(m, header->flags);
+	lbr_show_flags(m, header->flags);
+
+	if (header->status == LBR_STACK_STATUS_OK && header->mode == LBR_STACK_MODE_CALL_STACK)
+		seq_printf(m, "proven:\t%u\n", header->nr_proven);
 
 	for (u32 i = 0; header->flags & LBR_STACK_FLAG_GAP && i < header->nr_entries; i++) {
 		if (file->snapshot->entries[i].flags & LBR_STACK_ENTRY_GAP)
@@ -83,8 +86,8 @@ static void show_header(struct seq_file *m, struct lbr_stack_file *file)
 	}
 }
 
-static void show_entry(struct seq_file *m, struct lbr_stack_file *file,
-		       struct lbr_stack_entry *entry)
+static void lbr_show_entry(struct seq_file *m, struct lbr_stack_file *file,
+			   struct lbr_stack_entry *entry)
 {
 	static const char * const kinds[] = {
 		[LBR_STACK_KIND_UNKNOWN]	= "-",
@@ -121,9 +124,9 @@ static void lbr_seq_stop(struct seq_file *m, void *item)
 static int lbr_seq_show(struct seq_file *m, void *item)
 {
 	if (item == SEQ_START_TOKEN)
-		show_header(m, m->private);
+		lbr_show_header(m, m->private);
 	else
-		show_entry(m, m->private, item);
+		lbr_show_entry(m, m->private, item);
 	return 0;
 }
 
@@ -140,10 +143,14 @@ static struct mm_struct *own_mm(struct task_struct *task)
 	return task->flags & PF_KTHREAD ? NULL : READ_ONCE(task->mm);
 }
 
-static int take_snapshot(struct lbr_stack_file *file, struct task_struct *task)
+static int lbr_take_snapshot(struct lbr_stack_file *file, struct task_struct *task)
 {
-	struct lbr_stack_snapshot *snapshot = lbr_stack_snapshot(task);
+	struct lbr_stack_snapshot *snapshot;
 
+	/* First, so that a read needs the memory of one snapshot only. */
+	lbr_stack_free_snapshot(file->snapshot);
+	file->snapshot = NULL;
+	snapshot = lbr_stack_snapshot(task, true);
 	if (IS_ERR(snapshot))
 		return PTR_ERR(snapshot);
 
@@ -154,7 +161,6 @@ static int take_snapshot(struct lbr_stack_file *file, struct task_struct *task)
 	    (!file->may_see_kernel || perf_allow_kernel()))
 		lbr_stack_hide_kernel(snapshot);
 
-	kvfree(file->snapshot);
 	file->snapshot = snapshot;
 	return 0;
 }
@@ -171,7 +177,8 @@ static bool has_execed(struct lbr_stack_file *file, struct task_struct *task)
 }
 
 /* Returns 1 if there is something to read. */
-static int prepare_read(struct lbr_stack_file *file, struct task_struct *task, bool from_start)
+static int lbr_prepare_read(struct lbr_stack_file *file, struct task_struct *task,
+			    bool from_start)
 {
 	int ret = proc_lbr_lock(task);
 
@@ -181,7 +188,7 @@ static int prepare_read(struct lbr_stack_file *file, struct task_struct *task, b
 	if (has_execed(file, task))
 		ret = 0;
 	else if (from_start || !file->snapshot)
-		ret = take_snapshot(file, task) ?: 1;
+		ret = lbr_take_snapshot(file, task) ?: 1;
 	else
 		ret = 1;
 
@@ -189,7 +196,7 @@ static int prepare_read(struct lbr_stack_file *file, struct task_struct *task, b
 	return ret;
 }
 
-static ssize_t lbr_stack_read(struct file *filp, char __user *buf, size_t count, loff_t *pos)
+static ssize_t proc_lbr_read(struct file *filp, char __user *buf, size_t count, loff_t *pos)
 {
 	struct lbr_stack_file *file = ((struct seq_file *)filp->private_data)->private;
 	struct task_struct *task __free(put_task) = get_proc_task(file_inode(filp));
@@ -201,7 +208,7 @@ static ssize_t lbr_stack_read(struct file *filp, char __user *buf, size_t count,
 	if (mutex_lock_killable(&file->lock))
 		return -EINTR;
 
-	ret = prepare_read(file, task, !*pos);
+	ret = lbr_prepare_read(file, task, !*pos);
 	if (ret > 0)
 		ret = seq_read(filp, buf, count, pos);
 
@@ -253,13 +260,13 @@ static int lbr_stack_release(struct inode *inode, struct file *filp)
 
 	if (file->mm)
 		mmdrop(file->mm);
-	kvfree(file->snapshot);
+	lbr_stack_free_snapshot(file->snapshot);
 	return seq_release_private(inode, filp);
 }
 
 const struct file_operations proc_lbr_stack_operations = {
 	.open		= lbr_stack_open,
-	.read		= lbr_stack_read,
+	.read		= proc_lbr_read,
 	.llseek		= lbr_stack_llseek,
 	.release	= lbr_stack_release,
 };

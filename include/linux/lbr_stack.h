@@ -9,8 +9,10 @@
 #include <linux/jump_label.h>
 #include <linux/perf_event.h>
 #include <linux/sched.h>
+#include <linux/sched/task_stack.h>
 #include <uapi/linux/lbr_stack.h>
 
+struct cgroup_subsys_state;
 struct cgroup_taskset;
 struct coredump_params;
 
@@ -23,10 +25,23 @@ static __always_inline bool lbr_stack_in_use(void)
 	return static_branch_unlikely(&lbr_stack_key);
 }
 
-/* Unconditional: the parent may be disarmed after its pointer was copied. */
+void lbr_stack_forget_settings(void);
+
+/*
+ * Unconditional: the parent may be disarmed after its task was copied. A mode that
+ * arms the child must hold the hooks on, so lbr_stack_fork() copies that again.
+ */
 static inline void lbr_stack_task_init(struct task_struct *child)
 {
 	RCU_INIT_POINTER(child->lbr_stack, NULL);
+	if (child->lbr_stack_settings.mode > LBR_STACK_MODE_OFF + 1)
+		child->lbr_stack_settings.mode = 0;
+}
+
+/* Noted for every task, so that one that is armed later has a place where its stack ends. */
+static inline void lbr_stack_set_top(struct task_struct *task, unsigned long top)
+{
+	task->lbr_stack_top = top;
 }
 
 int lbr_stack_event_init(struct perf_event *event);
@@ -34,7 +49,7 @@ void lbr_stack_event_destroy(struct perf_event *event);
 int lbr_stack_freeze_on_overflow(struct perf_event *event, unsigned long signal);
 
 void lbr_stack_cgroup_attach(struct cgroup_taskset *tset);
-void lbr_stack_cgroup_free(void);
+void lbr_stack_cgroup_free(struct cgroup_subsys_state *css);
 
 size_t lbr_stack_notes_collect(struct list_head *notes);
 bool lbr_stack_notes_write(struct list_head *notes, struct coredump_params *cprm);
@@ -43,7 +58,9 @@ void lbr_stack_notes_free(struct list_head *notes);
 #else /* !CONFIG_LBR_STACK */
 
 static __always_inline bool lbr_stack_in_use(void) { return false; }
+static inline void lbr_stack_forget_settings(void) { }
 static inline void lbr_stack_task_init(struct task_struct *child) { }
+static inline void lbr_stack_set_top(struct task_struct *task, unsigned long top) { }
 
 #ifdef CONFIG_PERF_EVENTS
 static inline int lbr_stack_event_init(struct perf_event *event)
@@ -60,7 +77,7 @@ static inline int lbr_stack_freeze_on_overflow(struct perf_event *event, unsigne
 }
 
 static inline void lbr_stack_cgroup_attach(struct cgroup_taskset *tset) { }
-static inline void lbr_stack_cgroup_free(void) { }
+static inline void lbr_stack_cgroup_free(struct cgroup_subsys_state *css) { }
 
 static inline size_t lbr_stack_notes_collect(struct list_head *notes) { return 0; }
 static inline void lbr_stack_notes_free(struct list_head *notes) { }
@@ -72,20 +89,38 @@ static inline bool lbr_stack_notes_write(struct list_head *notes, struct coredum
 
 #endif /* CONFIG_LBR_STACK */
 
+void __lbr_stack_before_block(void);
+void __lbr_stack_before_switch(void);
 void __lbr_stack_sched_out(void);
 void __lbr_stack_sched_in(void);
+void __lbr_stack_resume(void);
+void __lbr_stack_pause(void);
+void __lbr_stack_emergency_stop(void);
 void __lbr_stack_fork(struct task_struct *child);
 void __lbr_stack_exec(void);
 void __lbr_stack_exit(void);
-void __lbr_stack_fatal_signal(void);
-void __lbr_stack_open_frame(unsigned long from, unsigned long to, enum lbr_stack_kind kind);
-void __lbr_stack_move_frame(unsigned long old_from, unsigned long new_from);
-void __lbr_stack_event_installed(struct perf_event *event);
+void __lbr_stack_fatal_signal(int signal);
+void __lbr_stack_signal_frame(unsigned long interrupted, unsigned long handler);
+void __lbr_stack_event_opened(struct perf_event *event);
 void __lbr_stack_sample(struct perf_sample_data *data, struct perf_event *event, bool own);
 void __lbr_stack_show_task(struct task_struct *task);
 void __lbr_stack_yield(void);
 void __lbr_stack_yield_where_busy(void);
 void __lbr_stack_reenable(void);
+
+/* current is about to call __schedule(), and can still be preempted. */
+static __always_inline void lbr_stack_before_block(void)
+{
+	if (lbr_stack_in_use() && !task_is_running(current))
+		__lbr_stack_before_block();
+}
+
+/* Before the run queue is locked. lbr_stack_sched_out() or lbr_stack_resume() must follow. */
+static __always_inline void lbr_stack_before_switch(void)
+{
+	if (lbr_stack_in_use())
+		__lbr_stack_before_switch();
+}
 
 static __always_inline void lbr_stack_sched_out(void)
 {
@@ -99,14 +134,41 @@ static __always_inline void lbr_stack_sched_in(void)
 		__lbr_stack_sched_in();
 }
 
-static inline void lbr_stack_fork(struct task_struct *child)
+/* current is about to enter a guest, whose branches are not its own. Interrupts must be off. */
+static __always_inline void lbr_stack_pause(void)
 {
+	if (lbr_stack_in_use())
+		__lbr_stack_pause();
+}
+
+/* current goes on towards user space, after a pause or a switch that did not happen. */
+static __always_inline void lbr_stack_resume(void)
+{
+	if (lbr_stack_in_use())
+		__lbr_stack_resume();
+}
+
+/* This CPU stops for good, and the next kernel must not have a trace write to its memory. */
+static inline void lbr_stack_emergency_stop(void)
+{
+	if (lbr_stack_in_use())
+		__lbr_stack_emergency_stop();
+}
+
+static inline void lbr_stack_fork(struct task_struct *child, bool has_new_stack)
+{
+	if (IS_ENABLED(CONFIG_LBR_STACK) && has_new_stack)
+		lbr_stack_set_top(child, user_stack_pointer(task_pt_regs(child)));
 	if (lbr_stack_in_use())
 		__lbr_stack_fork(child);
 }
 
-static inline void lbr_stack_exec(void)
+/* A task that has gained privilege loses its own settings, as it does its perf events. */
+static inline void lbr_stack_exec(bool gained_privilege)
 {
+	lbr_stack_set_top(current, 0);
+	if (gained_privilege)
+		lbr_stack_forget_settings();
 	if (lbr_stack_in_use())
 		__lbr_stack_exec();
 }
@@ -117,40 +179,41 @@ static inline void lbr_stack_exit(void)
 		__lbr_stack_exit();
 }
 
-static inline void lbr_stack_fatal_signal(void)
+static inline void lbr_stack_fatal_signal(int signal)
 {
 	if (lbr_stack_in_use())
-		__lbr_stack_fatal_signal();
+		__lbr_stack_fatal_signal(signal);
 }
 
-/* current is about to enter a function by other means than a call. */
-static inline void lbr_stack_open_frame(unsigned long from, unsigned long to,
-					enum lbr_stack_kind kind)
+/* current is about to enter a handler, which no call leads to but a return leaves. */
+static inline void lbr_stack_signal_frame(unsigned long interrupted, unsigned long handler)
 {
 	if (lbr_stack_in_use())
-		__lbr_stack_open_frame(from, to, kind);
+		__lbr_stack_signal_frame(interrupted, handler);
 }
 
-/* current made its newest call from a copy of the instruction. */
-static inline void lbr_stack_move_frame(unsigned long old_from, unsigned long new_from)
+#if defined(CONFIG_LBR_STACK) && defined(CONFIG_EVENT_TRACING)
+static inline void lbr_stack_event_opened(struct perf_event *event)
 {
-	if (lbr_stack_in_use())
-		__lbr_stack_move_frame(old_from, new_from);
-}
-
-static inline void lbr_stack_event_installed(struct perf_event *event)
-{
-	if (IS_ENABLED(CONFIG_EVENT_TRACING) && lbr_stack_in_use())
-		__lbr_stack_event_installed(event);
+	if (has_branch_stack(event))
+		__lbr_stack_event_opened(event);
 }
 
 /* @own is false for a sample that goes to another task's event. */
 static inline void lbr_stack_sample(struct perf_sample_data *data, struct perf_event *event,
 				    bool own)
 {
-	if (lbr_stack_in_use())
+	if (has_branch_stack(event))
 		__lbr_stack_sample(data, event, own);
 }
+#else
+static inline void lbr_stack_event_opened(struct perf_event *event) { }
+
+static inline void lbr_stack_sample(struct perf_sample_data *data, struct perf_event *event,
+				    bool own)
+{
+}
+#endif
 
 static inline void lbr_stack_show_task(struct task_struct *task)
 {

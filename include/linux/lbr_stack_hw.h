@@ -6,6 +6,7 @@
 #include <linux/init.h>
 #include <uapi/linux/lbr_stack.h>
 
+#define LBR_STACK_MAX_DEPTH	32	/* of any ring */
 #define LBR_STACK_NR_MODES	(LBR_STACK_MODE_BTS + 1)
 
 /* Laid out like a BTS record, so that a trace buffer needs no copy. */
@@ -49,7 +50,7 @@ struct lbr_stack_load {
  * @put: optional: undo @get. May sleep.
  * @busy: does another user have the hardware?
  * @claim: take the hardware, in whatever state it is
- * @release: leave no trace for the next user
+ * @release: stop, and leave no trace for the next user. Also called in a panic.
  * @enable: record user branches. Also called from NMI, while enabled.
  * @disable: stop recording, and keep the hardware's contents
  * @load: prepare for a task. Returns true if that took a restore.
@@ -75,23 +76,18 @@ struct lbr_stack_recorder {
  * @depth: entries in its ring
  * @recorders: by mode, NULL for a mode that it lacks
  * @fast_calls: optional: a cheaper recorder for call-stack mode
- * @return_address: where the call at @from in current returns to, or 0 if the
- *	instruction cannot be read. Does not sleep.
- * @max_call_length: of a call instruction, in bytes
  */
 struct lbr_stack_hw {
 	enum lbr_stack_source		source;
 	unsigned int			depth;
 	const struct lbr_stack_recorder	*recorders[LBR_STACK_NR_MODES];
 	const struct lbr_stack_recorder	*fast_calls;
-	unsigned long			(*return_address)(unsigned long from);
-	unsigned int			max_call_length;
 };
 
 /* Fills in @hw, which is zeroed, once the PMU driver is up. */
 void __init arch_lbr_stack_probe(struct lbr_stack_hw *hw);
 
-/* Collect from the running task and load it again. Safe in NMI. */
-void lbr_stack_sync(void);
+/* Move a full trace buffer to the running task's record, and go on. Safe in NMI. */
+void lbr_stack_drain(void);
 
 #endif /* _LINUX_LBR_STACK_HW_H */

@@ -44,13 +44,14 @@ enum lbr_stack_kind {
 #define LBR_STACK_FLAG_PARTIAL		_BITUL(2) /* armed after the outer calls were made */
 #define LBR_STACK_FLAG_STALE		_BITUL(3) /* the task has run since */
 #define LBR_STACK_FLAG_FROZEN		_BITUL(4)
+#define LBR_STACK_FLAG_UNPROVEN		_BITUL(5) /* entries from nr_proven on may be false */
 
 /* Frames may be missing between this entry and the next older one. */
 #define LBR_STACK_ENTRY_GAP		_BITUL(0)
 
 struct lbr_stack_entry {
 	__u64	from;
-	__u64	to;
+	__u64	to;		/* 0 for a call whose target is not known */
 	__u32	kind;		/* enum lbr_stack_kind */
 	__u32	flags;		/* LBR_STACK_ENTRY_* */
 };
@@ -74,13 +75,22 @@ struct lbr_stack_header {
 	__u32	nr_entries;
 	__s32	tid;
 	__u32	cpu;
-	__u32	reserved;
+	union {
+		__u32	nr_proven;	/* the newest calls, that the user stack bears out */
+		__u32	reserved;	/* its old name */
+	};
 	__u64	time_ns;	/* CLOCK_MONOTONIC */
 	__u64	seq;		/* captures so far */
 	__u64	ip;		/* the task's user registers */
 	__u64	sp;
 	__u64	branches;	/* LBR_STACK_MODE_BTS: all branches seen, kept or not */
 };
+
+/*
+ * In a tracepoint's perf sample, each proven call has a branch type. If the stack
+ * lacks outer frames, one more entry ends it: its from is 0, and its to holds
+ * LBR_STACK_FLAG_TRUNCATED or LBR_STACK_FLAG_PARTIAL.
+ */
 
 /* A core dump has one such note for each armed thread, the dumping one first. */
 #define LBR_STACK_NOTE_NAME		"LBR_STACK"

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 
-obj-y := record.o snapshot.o switch.o calls.o ustack.o prune.o
+obj-y := record.o memory.o resize.o snapshot.o switch.o hooks.o
+obj-y += calls.o news.o walk.o cache.o learn.o peek.o
 obj-y += arm.o settings.o names.o task.o sysfs.o freeze.o dump.o
 
 obj-$(CONFIG_CGROUP_PERF) += cgroup.o

@@ -7,40 +7,44 @@
 
 #include <linux/pid_namespace.h>
 #include <linux/sched/signal.h>
+#include <linux/workqueue.h>
 
 #include "internal.h"
 
-struct shape {
-	int	mode;
-	u32	capacity;
-};
-
 struct change {
-	struct shape		shape;
+	struct lbr_stack_shape	shape;
 	bool			renew;		/* even if the old record has that shape */
 	struct lbr_stack_record	*resized;	/* the trace that @new continues */
 	struct lbr_stack_record	*new;		/* on return, the record that is left over */
 	bool			raced;
 };
 
-int lbr_stack_wanted_mode(struct task_struct *task)
+/* *@unlimited is cleared if an ordinary user chose the mode. */
+static int wanted_mode(struct task_struct *task, bool *unlimited)
 {
 	int mode = lbr_stack_own_mode(task);
 
 	if (!is_user_task(task) || task->flags & PF_EXITING)
 		return LBR_STACK_MODE_OFF;
+	if (READ_ONCE(lbr_stack_config.override))
+		return READ_ONCE(lbr_stack_config.mode);
 
-	if (mode == LBR_STACK_DEFAULT)
-		mode = lbr_stack_cgroup_mode(task);
+	if (mode != LBR_STACK_DEFAULT) {
+		*unlimited = READ_ONCE(task->lbr_stack_settings.mode_unlimited);
+		return mode;
+	}
+
+	mode = lbr_stack_cgroup_mode(task, unlimited);
 	if (mode == LBR_STACK_DEFAULT)
 		mode = READ_ONCE(lbr_stack_config.mode) ?: lbr_stack_watched_mode(task);
 	return mode;
 }
 
-static struct shape wanted_shape(struct task_struct *task)
+struct lbr_stack_shape lbr_stack_wanted_shape(struct task_struct *task)
 {
-	struct shape shape = { .mode = lbr_stack_wanted_mode(task) };
-	int entries;
+	bool unlimited = true;
+	struct lbr_stack_shape shape = { .mode = wanted_mode(task, &unlimited) };
+	int entries = lbr_stack_own_bts_entries(task);
 
 	switch (shape.mode) {
 	case LBR_STACK_MODE_CALL_STACK:
@@ -50,10 +54,12 @@ static struct shape wanted_shape(struct task_struct *task)
 		shape.capacity = lbr_stack_hw.depth;
 		break;
 	case LBR_STACK_MODE_BTS:
-		entries = lbr_stack_own_bts_entries(task);
-		if (entries == LBR_STACK_DEFAULT)
+		if (entries == LBR_STACK_DEFAULT || READ_ONCE(lbr_stack_config.override))
 			entries = READ_ONCE(lbr_stack_config.bts_entries);
+		else
+			unlimited &= READ_ONCE(task->lbr_stack_settings.bts_entries_unlimited);
 		shape.capacity = entries;
+		shape.limited = !unlimited;
 		break;
 	}
 
@@ -61,7 +67,7 @@ static struct shape wanted_shape(struct task_struct *task)
 }
 
 /* Only a trace is resized. A call stack keeps the depth limit that it was made with. */
-static bool fits(struct lbr_stack_record *rec, struct shape shape)
+static bool has_shape(struct lbr_stack_record *rec, struct lbr_stack_shape shape)
 {
 	if (!rec)
 		return shape.mode == LBR_STACK_MODE_OFF;
@@ -70,45 +76,24 @@ static bool fits(struct lbr_stack_record *rec, struct shape shape)
 	       (rec->mode != LBR_STACK_MODE_BTS || rec->capacity == shape.capacity);
 }
 
-/* The bulk of a resize, with interrupts on and the task still running. */
-static void start_resize(struct lbr_stack_record *new, struct lbr_stack_record *old)
+bool lbr_stack_fits(struct task_struct *task)
 {
-	struct lbr_stack_header header;
-
-	while (!lbr_stack_copy(old, &header, new->entries, new->capacity))
-		cond_resched();
-
-	new->nr = header.nr_entries;
-	new->pushed = header.branches;
+	/*
+	 * Either whoever changed a setting sees the record that another update
+	 * installs, or that update sees the setting on its next pass.
+	 */
+	smp_mb();
+	guard(rcu)();
+	return has_shape(rcu_dereference(task->lbr_stack), lbr_stack_wanted_shape(task));
 }
 
-static void finish_resize(struct lbr_stack_record *new, struct lbr_stack_record *old)
+static void lbr_stack_install(struct task_struct *task, struct lbr_stack_record *old, void *arg)
 {
-	u32 missed = min_t(u64, old->pushed - new->pushed, min(old->nr, new->capacity));
-
-	lbr_stack_push_newest(new, old, missed);
-
-	/* What the old ring has lost meanwhile may not connect to the rest. */
-	new->nr = min(new->nr, old->nr);
-	new->pushed = old->pushed;
-	new->reserved = old->pushed;
-	new->status = old->status;
-	new->stale = old->stale;
-	new->frozen = READ_ONCE(old->frozen);
-	new->since_ns = old->since_ns;
-	new->cpu = old->cpu;
-	new->time_ns = old->time_ns;
-	new->ip = old->ip;
-	new->sp = old->sp;
-}
-
-static void install(struct task_struct *task, struct lbr_stack_record *old, void *arg)
-{
-	struct shape shape = wanted_shape(task);
+	struct lbr_stack_shape shape = lbr_stack_wanted_shape(task);
 	struct change *change = arg;
 	struct lbr_stack_record *new = change->new;
 
-	if (!change->renew && fits(old, shape))
+	if (!change->renew && has_shape(old, shape))
 		return;
 
 	change->raced = shape.mode != change->shape.mode ||
@@ -117,8 +102,12 @@ static void install(struct task_struct *task, struct lbr_stack_record *old, void
 	if (change->raced)
 		return;
 
+	/* The scheduler must call us for as long as a record can be attached. */
+	if (WARN_ON_ONCE(new && !static_key_enabled(&lbr_stack_key)))
+		return;
+
 	if (change->resized)
-		finish_resize(new, old);
+		lbr_stack_finish_resize(new, old);
 	if (old && new)
 		new->captures = old->captures;
 
@@ -127,66 +116,58 @@ static void install(struct task_struct *task, struct lbr_stack_record *old, void
 	change->new = old;
 }
 
-static int try_change(struct task_struct *task, struct lbr_stack_record *old,
-		      lbr_stack_prepare_fn prepare)
+static int lbr_stack_try_change(struct task_struct *task, struct lbr_stack_record *old,
+				enum lbr_stack_occasion occasion)
 {
-	struct change change = { .shape = wanted_shape(task), .renew = prepare };
+	struct change change = {
+		.shape	= lbr_stack_wanted_shape(task),
+		.renew	= occasion != LBR_STACK_SETTING_CHANGED,
+	};
 	int err = 0;
 
-	if (!prepare && old && old->mode == change.shape.mode)
+	if (!change.renew && old && old->mode == change.shape.mode) {
+		if (old->mode != LBR_STACK_MODE_BTS)
+			return -EAGAIN;
 		change.resized = old;
-
-	if (change.shape.mode != LBR_STACK_MODE_OFF) {
-		change.new = lbr_stack_alloc(task, change.shape.mode, change.shape.capacity);
-		if (!change.new && change.resized)
-			return -ENOMEM;
-
-		if (!change.new)
-			err = -ENOMEM;
-		else if (change.resized)
-			start_resize(change.new, old);
-		else if (prepare)
-			prepare(task, change.new);
 	}
 
-	lbr_stack_edit(task, install, &change);
+	if (change.shape.mode != LBR_STACK_MODE_OFF) {
+		change.new = lbr_stack_alloc(task, change.shape, occasion == LBR_STACK_FORK);
+		err = PTR_ERR_OR_ZERO(change.new);
+		if (err == -EAGAIN || (err && change.resized))
+			return err;
 
-	if (change.new)
-		lbr_stack_cancel_prune(task, change.new);
+		if (err)
+			change.new = NULL;
+		else if (change.resized)
+			lbr_stack_start_resize(change.new, old);
+		else
+			lbr_stack_prepare(task, change.new, occasion);
+	}
+
+	lbr_stack_edit(task, lbr_stack_install, &change);
+
+	if (lbr_stack_has_calls(change.new))
+		lbr_stack_cancel_work(task, change.new);
 	lbr_stack_put(change.new);
 	return change.raced ? -EAGAIN : err;
 }
 
-/* With @prepare, replaces the record even if it fits, by one that @prepare has set up. */
-int lbr_stack_renew(struct task_struct *task, lbr_stack_prepare_fn prepare)
+int lbr_stack_renew(struct task_struct *task, enum lbr_stack_occasion occasion)
 {
-	for (;;) {
-		struct lbr_stack_record *old;
-		int err;
+	while (occasion != LBR_STACK_SETTING_CHANGED || !lbr_stack_fits(task)) {
+		struct lbr_stack_record *old = lbr_stack_get(task);
+		int err = lbr_stack_try_change(task, old, occasion);
 
-		/*
-		 * Either whoever changed a setting sees the record that another
-		 * update installs, or that update sees the setting on its next pass.
-		 */
-		smp_mb();
-		old = lbr_stack_get(task);
-		if (!prepare && fits(old, wanted_shape(task))) {
-			lbr_stack_put(old);
-			return 0;
-		}
-
-		err = try_change(task, old, prepare);
 		lbr_stack_put(old);
 		if (!err)
-			prepare = NULL;
+			occasion = LBR_STACK_SETTING_CHANGED;
 		else if (err != -EAGAIN)
 			return err;
+		cond_resched();
 	}
-}
 
-int lbr_stack_update(struct task_struct *task)
-{
-	return lbr_stack_renew(task, NULL);
+	return 0;
 }
 
 static struct task_struct *get_next_task(int *nr, struct task_struct *process)
@@ -230,12 +211,24 @@ int lbr_stack_visit_tasks(struct task_struct *task, enum pid_type scope,
 	return first_err;
 }
 
-static int update_visited(struct task_struct *task, void *unused)
+static int lbr_stack_visit_update(struct task_struct *task, void *unused)
 {
 	return lbr_stack_update(task);
 }
 
 int lbr_stack_update_tasks(struct task_struct *task, enum pid_type scope)
 {
-	return lbr_stack_visit_tasks(task, scope, update_visited, NULL);
+	return lbr_stack_visit_tasks(task, scope, lbr_stack_visit_update, NULL);
+}
+
+static void lbr_stack_update_work(struct work_struct *unused)
+{
+	lbr_stack_update_all();
+}
+
+void lbr_stack_update_all_later(void)
+{
+	static DECLARE_WORK(work, lbr_stack_update_work);
+
+	queue_work(system_unbound_wq, &work);
 }

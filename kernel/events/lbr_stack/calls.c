@@ -1,236 +1,139 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Call-stack mode. The stack lives in the record, and the hardware only says how
- * it changed, so it can be deeper than the hardware's ring.
- */
+/* A record's call stack, apart from the walk that brings it up to date. */
 
 #include <linux/sizes.h>
+#include <linux/slab.h>
+
+#include <asm/syscall.h>
 
 #include "internal.h"
 
-/* This runs in the scheduler: look at no more of each end of the user stack. */
-#define MAX_SCAN	SZ_8K
+/* Further than this from its top, we take the task to be on another stack. */
+#define MAX_STACK	SZ_8M
 
-/* What start-up code may push before its first call. */
-#define MAX_START_WORDS	8
-
-static void pop(struct lbr_stack_record *rec, u32 nr)
+static size_t frames_size(const struct lbr_stack_record *rec)
 {
-	rec->head = lbr_stack_entry(rec, nr) - rec->entries;
-	rec->nr -= nr;
-	rec->growth -= min(rec->growth, nr);
+	return rec->capacity * sizeof(*rec->calls.frames);
 }
 
-static void push(struct lbr_stack_record *rec, u64 from, u64 to, enum lbr_stack_kind kind)
+/* With @is_child, @task is current's, and starts with the steps that current knows. */
+int lbr_stack_calls_init(struct lbr_stack_record *rec, struct task_struct *task, bool is_child)
 {
-	if (rec->nr == rec->capacity) {
-		rec->flags |= LBR_STACK_FLAG_TRUNCATED;
-		if (rec->below_gap)
-			rec->below_gap--;
-	}
+	struct lbr_calls *calls = &rec->calls;
 
-	lbr_stack_push(rec, from, to, kind);
-	rec->growth++;
+	calls->cache = lbr_step_cache_get(task, is_child);
+	if (!calls->cache)
+		return -ENOMEM;
+
+	calls->frames = lbr_stack_alloc_for(task, frames_size(rec));
+	if (calls->frames)
+		return 0;
+
+	lbr_step_cache_put(calls->cache);
+	return -ENOMEM;
 }
 
-/* Finds the new calls on the stack, innermost first. *@end is set just above them. */
-static bool find_new_calls(struct lbr_ustack *stack, const struct lbr_stack_delta *delta,
-			   unsigned long *end)
+/* The frames themselves go with the record, after a grace period. */
+void lbr_stack_calls_free(struct lbr_stack_record *rec)
 {
-	unsigned long addr, word, limit = min(stack->top, stack->sp + MAX_SCAN);
-	u32 left = delta->nr;
-
-	*end = stack->sp;
-	for (addr = stack->sp; left && addr < limit; addr += stack->word_size) {
-		if (!lbr_ustack_read(stack, addr, &word))
-			break;
-
-		if (lbr_stack_returns_to(delta->branches[left - 1].from, LBR_STACK_KIND_CALL,
-					 word)) {
-			*end = addr + stack->word_size;
-			left--;
-		}
-	}
-
-	return !left;
+	lbr_step_cache_put(rec->calls.cache);
+	lbr_stack_free_bytes(frames_size(rec));
 }
 
-/* How many of the oldest frames are still on the stack, in order, above @floor? */
-static u32 count_old_calls(struct lbr_ustack *stack, struct lbr_stack_record *rec,
-			   unsigned long floor)
+void lbr_stack_calls_restart(struct lbr_stack_record *rec)
 {
-	unsigned long word, addr = stack->top;
-	u32 found = 0;
+	struct lbr_calls *calls = &rec->calls;
 
-	while (found < rec->nr && addr > floor && stack->top - addr < MAX_SCAN) {
-		struct lbr_stack_entry *entry = lbr_stack_entry(rec, rec->nr - 1 - found);
-
-		addr -= stack->word_size;
-		if (!lbr_ustack_read(stack, addr, &word))
-			break;
-
-		found += lbr_stack_returns_to(entry->from, entry->kind, word);
-	}
-
-	return found;
+	calls->kept = 0;
+	calls->shown = 0;
+	calls->unproven = 0;
+	calls->late = true;
+	calls->finished = false;
+	rec->flags = LBR_STACK_FLAG_PARTIAL;
 }
 
-/* Is there no room for a return address from @addr up? */
-static bool is_outermost(struct lbr_ustack *stack, unsigned long addr)
+void lbr_stack_copy_calls(struct lbr_stack_record *child, struct lbr_stack_record *parent)
 {
-	unsigned long word;
+	u32 nr = min(parent->nr, child->capacity);
 
-	if (stack->top - addr > MAX_START_WORDS * stack->word_size)
-		return false;
-
-	for (; addr < stack->top; addr += stack->word_size) {
-		if (!lbr_ustack_read(stack, addr, &word))
-			return false;
-
-		/* Small numbers and pointers to the stack are not code. */
-		if (word >= PAGE_SIZE && abs_diff(word, stack->top) >= PAGE_SIZE)
-			return false;
-	}
-
-	return true;
+	memcpy(child->calls.frames, parent->calls.frames + parent->calls.shown - nr,
+	       nr * sizeof(*child->calls.frames));
+	child->calls.kept = nr;
+	child->calls.late = parent->calls.late;
+	child->since_ns = parent->since_ns;
 }
 
 /*
- * An event loop that went deep and came back: the same registers, the same
- * innermost calls, and each of the others still on the stack.
+ * Is current where the last walk found it? Reads no user memory. If so, that uses up
+ * the hardware's news.
  */
-static bool is_unchanged(struct lbr_stack_record *rec, const struct lbr_stack_delta *delta,
-			 u32 old_calls)
+bool lbr_stack_calls_unchanged(struct lbr_stack_record *rec)
+{
+	struct lbr_news *news = this_cpu_ptr(&lbr_stack_news);
+	const struct lbr_stack_delta *delta = &news->delta;
+	struct pt_regs *regs = task_pt_regs(current);
+	struct lbr_calls *calls = &rec->calls;
+
+	if (!calls->finished || calls->missed || delta->lost || delta->returns != delta->nr ||
+	    delta->nr > calls->kept || rec->ip != instruction_pointer(regs) ||
+	    rec->sp != user_stack_pointer(regs))
+		return false;
+
+	for (unsigned int i = 0; i < delta->nr; i++) {
+		const struct lbr_frame *frame = &calls->frames[calls->kept - delta->nr + i];
+
+		if (lbr_frame_from(frame) != delta->branches[i].from ||
+		    (frame->to && frame->to != delta->branches[i].to))
+			return false;
+	}
+
+	news->pending = false;
+	return true;
+}
+
+/* The task leaves the CPU with no walk, so none of its frames is known to stand. */
+void lbr_stack_show_no_calls(struct lbr_stack_record *rec)
+{
+	rec->nr = 0;
+	rec->flags = rec->calls.late ? LBR_STACK_FLAG_PARTIAL : LBR_STACK_FLAG_TRUNCATED;
+	rec->calls.finished = false;
+}
+
+/* A walk is stuck. Could that be because current has smashed its own stack? */
+bool lbr_stack_may_be_crashing(void)
 {
 	struct pt_regs *regs = task_pt_regs(current);
 
-	if (old_calls + delta->nr != rec->nr || old_calls < rec->below_gap ||
-	    rec->sp != user_stack_pointer(regs) || rec->ip != instruction_pointer(regs))
-		return false;
-
-	for (u32 age = 0; age < delta->nr; age++) {
-		if (lbr_stack_entry(rec, age)->from != delta->branches[delta->nr - 1 - age].from)
-			return false;
-	}
-
-	return true;
+	return current->mm && lbr_stack_top() - user_stack_pointer(regs) < MAX_STACK &&
+	       (current->flags & PF_SIGNALED || syscall_get_nr(current, regs) == -1);
 }
 
-/* Keep the oldest @nr frames, with frames perhaps missing between them and the next. */
-static void keep_below_gap(struct lbr_stack_record *rec, u32 nr)
+/* Keeps the unproven frames if the task has not moved since, and then returns true. */
+bool lbr_stack_recheck_unproven(struct lbr_stack_record *rec)
 {
-	pop(rec, rec->nr - nr);
-	rec->below_gap = nr;
-	if (!nr)
-		rec->flags |= LBR_STACK_FLAG_TRUNCATED;
+	struct lbr_calls *calls = &rec->calls;
+
+	if (lbr_stack_calls_unchanged(rec))
+		return true;
+
+	calls->kept -= calls->unproven;
+	memmove(calls->frames, calls->frames + calls->unproven,
+		calls->kept * sizeof(*calls->frames));
+	calls->unproven = 0;
+	calls->untargeted = 0;
+	return false;
 }
 
-/*
- * None of the frames that we were sure of is known to be left, so ask the user
- * stack what lies under the new calls. If @recheck is false, the task has not
- * returned into the gap, and the frames below it still stand.
- */
-static noinline void reconnect(struct lbr_stack_record *rec, const struct lbr_stack_delta *delta,
-			       bool recheck)
+/* The task is dying. Where its stack is smashed, the hardware's account is all there is. */
+void lbr_stack_show_unproven(struct lbr_stack_record *rec)
 {
-	u32 old_calls = recheck ? 0 : rec->below_gap;
-	struct lbr_ustack stack;
-	unsigned long end;
-	bool found;
+	struct lbr_calls *calls = &rec->calls;
 
-	if (!lbr_ustack_open(&stack, rec, false)) {
-		keep_below_gap(rec, old_calls);
+	if (!calls->unproven || !calls->finished)
 		return;
-	}
 
-	found = find_new_calls(&stack, delta, &end);
-
-	/* A partial record may have only a guess at where the stack ends. */
-	if (found && !(rec->flags & LBR_STACK_FLAG_PARTIAL) && is_outermost(&stack, end)) {
-		keep_below_gap(rec, 0);
+	if (calls->frames[0].step.kind == LBR_STEP_OUTERMOST)
 		rec->flags = 0;
-		return;
-	}
-
-	if (recheck) {
-		old_calls = count_old_calls(&stack, rec, end);
-		if (found && is_unchanged(rec, delta, old_calls)) {
-			pop(rec, delta->nr);
-			return;
-		}
-	}
-
-	keep_below_gap(rec, old_calls);
-}
-
-static void close_frames(struct lbr_stack_record *rec, const struct lbr_stack_delta *delta)
-{
-	u32 sure = rec->nr - rec->below_gap;
-	bool has_losses = rec->below_gap || (rec->flags & LBR_STACK_FLAG_TRUNCATED);
-
-	if (likely(!delta->lost && delta->returns < sure))
-		pop(rec, delta->returns);
-	else if (delta->lost)
-		reconnect(rec, delta, true);
-	else if (!has_losses && (delta->returns == sure || rec->flags & LBR_STACK_FLAG_PARTIAL))
-		pop(rec, sure);
-	else if (delta->returns || delta->nr)
-		reconnect(rec, delta, delta->returns > sure);
-}
-
-void lbr_stack_add_calls(struct lbr_stack_record *rec, const struct lbr_stack_delta *delta)
-{
-	if (rec->flags & LBR_STACK_FLAG_PARTIAL)
-		rec->stack_top = max(rec->stack_top,
-				     PAGE_ALIGN(user_stack_pointer(task_pt_regs(current))));
-
-	close_frames(rec, delta);
-
-	for (u32 i = 0; i < delta->nr; i++) {
-		const struct lbr_stack_branch *call = &delta->branches[i];
-
-		/* The filter should let no other through, but a leak would be costly. */
-		if (likely(lbr_stack_is_user_branch(call->from, call->to)))
-			push(rec, call->from, call->to, LBR_STACK_KIND_CALL);
-	}
-
-	if (unlikely(rec->nr >= rec->capacity / 2 && rec->growth >= rec->capacity / 8))
-		lbr_stack_queue_prune(rec);
-}
-
-static bool follows_calls(struct lbr_stack_record *rec)
-{
-	return rec && rec->mode == LBR_STACK_MODE_CALL_STACK && !READ_ONCE(rec->frozen);
-}
-
-static void edit_calls(lbr_stack_edit_fn fn, struct lbr_stack_entry *arg)
-{
-	guard(irqsave)();
-	if (follows_calls(lbr_stack_owned(current)))
-		lbr_stack_edit(current, fn, arg);
-}
-
-static void open_frame(struct task_struct *task, struct lbr_stack_record *rec, void *arg)
-{
-	struct lbr_stack_entry *frame = arg;
-
-	push(rec, frame->from, frame->to, frame->kind);
-}
-
-void __lbr_stack_open_frame(unsigned long from, unsigned long to, enum lbr_stack_kind kind)
-{
-	edit_calls(open_frame, &(struct lbr_stack_entry){ from, to, kind });
-}
-
-static void move_frame(struct task_struct *task, struct lbr_stack_record *rec, void *arg)
-{
-	struct lbr_stack_entry *move = arg;
-
-	if (rec->nr && lbr_stack_entry(rec, 0)->from == move->from)
-		lbr_stack_entry(rec, 0)->from = move->to;
-}
-
-void __lbr_stack_move_frame(unsigned long old_from, unsigned long new_from)
-{
-	edit_calls(move_frame, &(struct lbr_stack_entry){ old_from, new_from });
+	rec->flags |= LBR_STACK_FLAG_UNPROVEN;
+	rec->nr = calls->kept;
 }

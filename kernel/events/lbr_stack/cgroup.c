@@ -2,20 +2,25 @@
 /* perf_event.lbr_mode. Like a task's, a cgroup's mode is stored plus one. */
 
 #include <linux/cgroup.h>
+#include <linux/slab.h>
+#include <linux/task_work.h>
 
 #include "internal.h"
 
-static u8 *stored_mode(struct cgroup_subsys_state *css)
+/* Keeps each cgroup's two settings together. A mode that arms holds the hooks on. */
+static DEFINE_SPINLOCK(lbr_mode_lock);
+
+static struct perf_cgroup *cgroup_of(struct cgroup_subsys_state *css)
 {
-	return &container_of(css, struct perf_cgroup, css)->lbr_stack_mode;
+	return container_of(css, struct perf_cgroup, css);
 }
 
 static int mode_of(struct cgroup_subsys_state *css)
 {
-	return READ_ONCE(*stored_mode(css)) - 1;
+	return READ_ONCE(cgroup_of(css)->lbr_stack_mode) - 1;
 }
 
-int lbr_stack_cgroup_mode(struct task_struct *task)
+int lbr_stack_cgroup_mode(struct task_struct *task, bool *unlimited)
 {
 	struct cgroup_subsys_state *css;
 
@@ -23,26 +28,54 @@ int lbr_stack_cgroup_mode(struct task_struct *task)
 	for (css = task_css(task, perf_event_cgrp_id); css; css = css->parent) {
 		int mode = mode_of(css);
 
-		if (mode != LBR_STACK_DEFAULT)
+		if (mode != LBR_STACK_DEFAULT) {
+			*unlimited = READ_ONCE(cgroup_of(css)->lbr_stack_unlimited);
 			return mode;
+		}
 	}
 
 	return LBR_STACK_DEFAULT;
 }
 
-bool lbr_stack_any_cgroup_armed(void)
+struct moved_task {
+	struct callback_head	work;
+	struct task_struct	*task;
+};
+
+static void lbr_stack_update_moved(struct callback_head *work)
 {
-	struct cgroup_subsys_state *css;
+	struct moved_task *moved = container_of(work, struct moved_task, work);
 
-	guard(rcu)();
-	css_for_each_descendant_pre(css, init_css_set.subsys[perf_event_cgrp_id]) {
-		if (mode_of(css) > LBR_STACK_MODE_OFF)
-			return true;
-	}
+	lbr_stack_update(moved->task);
+	put_task_struct(moved->task);
+	kfree(moved);
+}
 
+static bool update_before_return(struct task_struct *task)
+{
+	struct moved_task *moved;
+
+	if (!is_user_task(current))
+		return false;
+
+	moved = kmalloc(sizeof(*moved), GFP_KERNEL | __GFP_NOWARN);
+	if (!moved)
+		return false;
+
+	moved->task = get_task_struct(task);
+	init_task_work(&moved->work, lbr_stack_update_moved);
+	if (!task_work_add(current, &moved->work, TWA_RESUME))
+		return true;
+
+	put_task_struct(task);
+	kfree(moved);
 	return false;
 }
 
+/*
+ * The mover holds locks that stop every fork and exit, and a charged allocation can
+ * sleep for seconds. So it makes the records on its way back to user space.
+ */
 void lbr_stack_cgroup_attach(struct cgroup_taskset *tset)
 {
 	struct cgroup_subsys_state *css;
@@ -51,14 +84,16 @@ void lbr_stack_cgroup_attach(struct cgroup_taskset *tset)
 	if (!lbr_stack_in_use())
 		return;
 
-	cgroup_taskset_for_each(task, css, tset)
-		lbr_stack_update(task);
+	cgroup_taskset_for_each(task, css, tset) {
+		if (!lbr_stack_fits(task) && !update_before_return(task))
+			lbr_stack_update_all_later();
+	}
 }
 
-void lbr_stack_cgroup_free(void)
+void lbr_stack_cgroup_free(struct cgroup_subsys_state *css)
 {
-	if (lbr_stack_in_use())
-		lbr_stack_settle();
+	if (mode_of(css) > LBR_STACK_MODE_OFF)
+		lbr_stack_hooks_put();
 }
 
 static int lbr_mode_show(struct seq_file *m, void *unused)
@@ -69,7 +104,8 @@ static int lbr_mode_show(struct seq_file *m, void *unused)
 
 static ssize_t lbr_mode_write(struct kernfs_open_file *of, char *buf, size_t count, loff_t pos)
 {
-	int mode, err = lbr_stack_parse_mode(buf, &mode);
+	bool unlimited = lbr_stack_is_unlimited(of->file);
+	int mode, old, err = lbr_stack_parse_mode(buf, &mode);
 
 	/* A delegated cgroup's files belong to an ordinary user. */
 	if (!err && mode > LBR_STACK_MODE_OFF)
@@ -77,10 +113,20 @@ static ssize_t lbr_mode_write(struct kernfs_open_file *of, char *buf, size_t cou
 	if (err)
 		return err;
 
-	guard(mutex)(&lbr_stack_mutex);
+	if (mode > LBR_STACK_MODE_OFF) {
+		err = lbr_stack_hooks_get();
+		if (err)
+			return err;
+	}
 
-	lbr_stack_prepare_for(mode);
-	WRITE_ONCE(*stored_mode(of_css(of)), mode + 1);
+	scoped_guard(spinlock, &lbr_mode_lock) {
+		old = mode_of(of_css(of));
+		WRITE_ONCE(cgroup_of(of_css(of))->lbr_stack_unlimited, unlimited);
+		WRITE_ONCE(cgroup_of(of_css(of))->lbr_stack_mode, mode + 1);
+	}
+	if (old > LBR_STACK_MODE_OFF)
+		lbr_stack_hooks_put();
+
 	return lbr_stack_update_all() ?: count;
 }
 

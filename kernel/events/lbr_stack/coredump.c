@@ -4,7 +4,6 @@
 #include <linux/coredump.h>
 #include <linux/elf.h>
 #include <linux/sched/signal.h>
-#include <linux/slab.h>
 
 #include "internal.h"
 
@@ -16,7 +15,7 @@ static size_t payload_size(struct lbr_stack_snapshot *snapshot)
 	       snapshot->header.nr_entries * sizeof(*snapshot->entries);
 }
 
-static size_t collect(struct list_head *notes, struct task_struct *task)
+static size_t lbr_stack_collect_note(struct list_head *notes, struct task_struct *task)
 {
 	struct lbr_stack_snapshot *snapshot;
 
@@ -24,7 +23,7 @@ static size_t collect(struct list_head *notes, struct task_struct *task)
 		return 0;
 
 	/* A core without this note is better than none. */
-	snapshot = lbr_stack_snapshot(task);
+	snapshot = lbr_stack_snapshot(task, false);
 	if (IS_ERR(snapshot))
 		return 0;
 
@@ -48,7 +47,7 @@ size_t lbr_stack_notes_collect(struct list_head *notes)
 	size_t size = 0;
 
 	for (thread = &current->signal->core_state->dumper; thread; thread = thread->next)
-		size += collect(notes, thread->task);
+		size += lbr_stack_collect_note(notes, thread->task);
 	return size;
 }
 
@@ -81,5 +80,5 @@ void lbr_stack_notes_free(struct list_head *notes)
 	struct lbr_stack_snapshot *snapshot, *next;
 
 	list_for_each_entry_safe(snapshot, next, notes, node)
-		kvfree(snapshot);
+		lbr_stack_free_snapshot(snapshot);
 }

@@ -53,7 +53,9 @@ const char *lbr_stack_status_name(enum lbr_stack_status status)
 
 const char *lbr_stack_flag_name(unsigned int bit)
 {
-	static const char * const names[] = { "truncated", "gap", "partial", "stale", "frozen" };
+	static const char * const names[] = {
+		"truncated", "gap", "partial", "stale", "frozen", "unproven"
+	};
 
 	return names[bit];
 }

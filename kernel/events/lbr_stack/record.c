@@ -1,64 +1,69 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A record's memory and lifetime. */
+/* A record's lifetime, and the ring of the modes that keep branches. */
 
-#include <linux/memcontrol.h>
-#include <linux/sched/mm.h>
 #include <linux/slab.h>
 
 #include "internal.h"
 
 atomic_long_t lbr_stack_nr_records;
-atomic_long_t lbr_stack_record_bytes;
 
-static size_t record_size(u32 capacity)
+static size_t record_size(int mode, u32 capacity)
 {
-	return struct_size_t(struct lbr_stack_record, entries, capacity);
+	return struct_size_t(struct lbr_stack_record, entries,
+			     mode == LBR_STACK_MODE_CALL_STACK ? 0 : capacity);
 }
 
-/* The task pays, whoever arms it, but is not OOM-killed for it. */
-static void *alloc_charged_to(struct task_struct *task, size_t size)
+/* Returns -EAGAIN if nothing is armed any more, or -ENOMEM. */
+struct lbr_stack_record *lbr_stack_alloc(struct task_struct *task, struct lbr_stack_shape shape,
+					 bool is_child)
 {
-	struct mem_cgroup *memcg, *old;
-	void *memory;
-
-	/* task_lock() keeps the mm, with no reference that we might have to drop last. */
-	task_lock(task);
-	memcg = get_mem_cgroup_from_mm(task->mm);
-	task_unlock(task);
-
-	old = set_active_memcg(memcg);
-	memory = kvmalloc(size, GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
-	set_active_memcg(old);
-	mem_cgroup_put(memcg);
-
-	return memory;
-}
-
-struct lbr_stack_record *lbr_stack_alloc(struct task_struct *task, int mode, u32 capacity)
-{
-	const struct lbr_stack_recorder *recorder = lbr_stack_hw.recorders[mode];
+	const struct lbr_stack_recorder *recorder = lbr_stack_hw.recorders[shape.mode];
+	size_t size = record_size(shape.mode, shape.capacity);
+	struct user_struct *payer = NULL;
 	struct lbr_stack_record *rec;
 
-	rec = alloc_charged_to(task, record_size(capacity));
-	if (!rec)
-		return NULL;
+	if (!lbr_stack_hooks_tryget())
+		return ERR_PTR(-EAGAIN);
 
-	if (recorder->get && recorder->get()) {
-		kvfree(rec);
-		return NULL;
+	if (shape.limited) {
+		payer = lbr_stack_lock_memory(task, size);
+		if (!payer)
+			goto put_hooks;
 	}
 
-	memset(rec, 0, sizeof(*rec));
+	rec = lbr_stack_alloc_for(task, size);
+	if (!rec)
+		goto unlock_memory;
+
+	*rec = (struct lbr_stack_record){
+		.refs		= REFCOUNT_INIT(1),
+		.mode		= shape.mode,
+		.status		= LBR_STACK_STATUS_PENDING,
+		.payer		= payer,
+		.capacity	= shape.capacity,
+	};
 	seqcount_init(&rec->seq);
-	refcount_set(&rec->refs, 1);
-	rec->capacity = capacity;
-	rec->mode = mode;
-	rec->status = LBR_STACK_STATUS_PENDING;
 	lbr_stack_restart(rec);
 
+	if (recorder->get && recorder->get())
+		goto free;
+	if (lbr_stack_has_calls(rec) && lbr_stack_calls_init(rec, task, is_child))
+		goto put_recorder;
+
 	atomic_long_inc(&lbr_stack_nr_records);
-	atomic_long_add(record_size(capacity), &lbr_stack_record_bytes);
 	return rec;
+
+put_recorder:
+	if (recorder->put)
+		recorder->put();
+free:
+	lbr_stack_free_bytes(size);
+	kvfree(rec);
+unlock_memory:
+	lbr_stack_unlock_memory(payer, size);
+put_hooks:
+	lbr_stack_hooks_put();
+	return ERR_PTR(-ENOMEM);
 }
 
 struct lbr_stack_record *lbr_stack_get(struct task_struct *task)
@@ -68,6 +73,16 @@ struct lbr_stack_record *lbr_stack_get(struct task_struct *task)
 	guard(rcu)();
 	rec = rcu_dereference(task->lbr_stack);
 	return rec && refcount_inc_not_zero(&rec->refs) ? rec : NULL;
+}
+
+static void lbr_stack_free_rcu(struct rcu_head *rcu)
+{
+	struct lbr_stack_record *rec = container_of(rcu, struct lbr_stack_record, rcu);
+
+	/* Only now, or a user could have any number of rings wait for a grace period. */
+	lbr_stack_unlock_memory(rec->payer, record_size(rec->mode, rec->capacity));
+	kvfree(rec->calls.frames);
+	kvfree(rec);
 }
 
 /* May sleep. */
@@ -81,31 +96,23 @@ void lbr_stack_put(struct lbr_stack_record *rec)
 	recorder = lbr_stack_hw.recorders[rec->mode];
 	if (recorder->put)
 		recorder->put();
+	if (lbr_stack_has_calls(rec))
+		lbr_stack_calls_free(rec);
 
-	atomic_long_sub(record_size(rec->capacity), &lbr_stack_record_bytes);
-	kvfree_rcu(rec, rcu);
-	if (atomic_long_dec_and_test(&lbr_stack_nr_records))
-		lbr_stack_settle();
+	lbr_stack_free_bytes(record_size(rec->mode, rec->capacity));
+	call_rcu_hurry(&rec->rcu, lbr_stack_free_rcu);
+	atomic_long_dec(&lbr_stack_nr_records);
+	lbr_stack_hooks_put();
 }
 
 /* The task has run unrecorded, so nothing that we hold is known to be true. */
 void lbr_stack_restart(struct lbr_stack_record *rec)
 {
 	rec->nr = 0;
-	rec->below_gap = 0;
 	rec->hw_cpu = -1;
 	rec->since_ns = ktime_get_mono_fast_ns();
-	rec->flags = rec->mode == LBR_STACK_MODE_CALL_STACK ? LBR_STACK_FLAG_PARTIAL : 0;
-}
-
-/* Adds the newest @nr entries of @source to @rec, in their order. */
-void lbr_stack_push_newest(struct lbr_stack_record *rec, struct lbr_stack_record *source, u32 nr)
-{
-	while (nr--) {
-		struct lbr_stack_entry *entry = lbr_stack_entry(source, nr);
-
-		lbr_stack_push(rec, entry->from, entry->to, entry->kind);
-	}
+	if (lbr_stack_has_calls(rec))
+		lbr_stack_calls_restart(rec);
 }
 
 /* Hardware told to skip the kernel still logs the branches into it and out of it. */
@@ -126,7 +133,7 @@ void lbr_stack_add_branches(struct lbr_stack_record *rec, const struct lbr_stack
 		if (!kernel && !lbr_stack_is_user_branch(branch->from, branch->to))
 			continue;
 		if (rec->capacity)
-			lbr_stack_push(rec, branch->from, branch->to, LBR_STACK_KIND_UNKNOWN);
+			lbr_stack_push(rec, branch->from, branch->to);
 		kept++;
 	}
 

@@ -1,19 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The settings of the system and of each task, and the static key that follows them. */
+/* The settings of the system and of each task. No lock is held while records are made. */
 
 #define pr_fmt(fmt) "lbr_stack: " fmt
 
 #include <linux/moduleparam.h>
 #include <linux/sched/signal.h>
 #include <linux/security.h>
-#include <linux/workqueue.h>
 
 #include "internal.h"
-
-DEFINE_STATIC_KEY_FALSE(lbr_stack_key);
-
-/* Keeps lbr_stack_key on for as long as any setting arms a task. */
-DEFINE_MUTEX(lbr_stack_mutex);
 
 struct lbr_stack_hw lbr_stack_hw __ro_after_init;
 
@@ -21,52 +15,6 @@ struct lbr_stack_config lbr_stack_config __read_mostly = {
 	.bts_entries	= 4096,
 	.max_frames	= 128,
 };
-
-/* A task with no record may still have a setting that its children must follow. */
-static bool any_task_has_settings(void)
-{
-	struct task_struct *process, *task;
-	bool any = false;
-
-	read_lock(&tasklist_lock);
-	for_each_process_thread(process, task)
-		any |= lbr_stack_own_mode(task) > LBR_STACK_MODE_OFF && !(task->flags & PF_EXITING);
-	read_unlock(&tasklist_lock);
-
-	return any;
-}
-
-static void hooks_off_if_unused(struct work_struct *unused)
-{
-	guard(mutex)(&lbr_stack_mutex);
-
-	if (!static_key_enabled(&lbr_stack_key) || lbr_stack_config.mode ||
-	    lbr_stack_any_watcher() || lbr_stack_any_cgroup_armed() ||
-	    any_task_has_settings() || atomic_long_read(&lbr_stack_nr_records))
-		return;
-
-	lbr_stack_release_all();
-	static_branch_disable(&lbr_stack_key);
-}
-
-static DECLARE_WORK(settle_work, hooks_off_if_unused);
-
-/* Something was disarmed, perhaps the last thing. */
-void lbr_stack_settle(void)
-{
-	schedule_work(&settle_work);
-}
-
-/* Comes before any mode is set, under the same hold of the mutex. */
-void lbr_stack_prepare_for(int mode)
-{
-	lockdep_assert_held(&lbr_stack_mutex);
-
-	if (mode > LBR_STACK_MODE_OFF)
-		static_branch_enable(&lbr_stack_key);
-	else
-		lbr_stack_settle();
-}
 
 /*
  * The rule for a user-only perf event on one's own task. Level 3 is not upstream,
@@ -80,77 +28,136 @@ int lbr_stack_may_arm(struct file *file)
 	return security_perf_event_open(PERF_SECURITY_OPEN);
 }
 
+bool lbr_stack_is_unlimited(struct file *file)
+{
+	return !security_capable(file->f_cred, &init_user_ns, CAP_IPC_LOCK, CAP_OPT_NOAUDIT);
+}
+
 int lbr_stack_set_system_mode(int mode)
 {
-	guard(mutex)(&lbr_stack_mutex);
+	int err = mode ? lbr_stack_hooks_get() : 0;
 
-	lbr_stack_prepare_for(mode);
-	WRITE_ONCE(lbr_stack_config.mode, mode);
+	if (err)
+		return err;
+
+	if (xchg(&lbr_stack_config.mode, mode))
+		lbr_stack_hooks_put();
 	return lbr_stack_update_all();
 }
 
 int lbr_stack_set_system_bts_entries(int entries)
 {
-	int old, err;
+	int old = xchg(&lbr_stack_config.bts_entries, entries), err = lbr_stack_update_all();
 
-	guard(mutex)(&lbr_stack_mutex);
-
-	old = lbr_stack_config.bts_entries;
-	WRITE_ONCE(lbr_stack_config.bts_entries, entries);
-	err = lbr_stack_update_all();
 	if (err)
-		WRITE_ONCE(lbr_stack_config.bts_entries, old);
+		cmpxchg(&lbr_stack_config.bts_entries, entries, old);
 	return err;
 }
 
-static void store_mode(struct task_struct *task, int mode)
+/* One of a task's two settings. */
+struct own_setting {
+	int	value;
+	bool	unlimited;
+};
+
+/* Under task_lock(). An exiting task has dropped its hold on the hooks for good. */
+static void store_mode(struct task_struct *task, struct own_setting mode)
 {
-	WRITE_ONCE(task->lbr_stack_settings.mode, mode + 1);
+	int old = lbr_stack_own_mode(task);
+
+	if (mode.value > LBR_STACK_MODE_OFF &&
+	    (task->flags & PF_EXITING || !lbr_stack_hooks_tryget()))
+		mode.value = LBR_STACK_DEFAULT;
+
+	WRITE_ONCE(task->lbr_stack_settings.mode_unlimited, mode.unlimited);
+	WRITE_ONCE(task->lbr_stack_settings.mode, mode.value + 1);
+	if (old > LBR_STACK_MODE_OFF)
+		lbr_stack_hooks_put();
 }
 
-static void store_bts_entries(struct task_struct *task, int entries)
+static void store_bts_entries(struct task_struct *task, struct own_setting entries)
 {
-	WRITE_ONCE(task->lbr_stack_settings.bts_entries, entries + 1);
+	WRITE_ONCE(task->lbr_stack_settings.bts_entries_unlimited, entries.unlimited);
+	WRITE_ONCE(task->lbr_stack_settings.bts_entries, entries.value + 1);
 }
 
-/* Under tasklist_lock, a new thread is either listed or yet to copy its parent's. */
-static void store(struct task_struct *task, enum pid_type scope,
-		  void (*fn)(struct task_struct *, int), int value)
+static struct own_setting own_mode(struct task_struct *task)
+{
+	return (struct own_setting){
+		lbr_stack_own_mode(task), READ_ONCE(task->lbr_stack_settings.mode_unlimited)
+	};
+}
+
+static struct own_setting own_bts_entries(struct task_struct *task)
+{
+	return (struct own_setting){
+		lbr_stack_own_bts_entries(task),
+		READ_ONCE(task->lbr_stack_settings.bts_entries_unlimited)
+	};
+}
+
+/* Under tasklist_lock, a new thread is either listed after its parent, or yet to copy from it. */
+static void lbr_stack_store(struct task_struct *task, enum pid_type scope,
+			    void (*fn)(struct task_struct *, struct own_setting),
+			    struct own_setting setting)
 {
 	struct task_struct *thread;
 
+	guard(read_lock)(&tasklist_lock);
 	if (scope == PIDTYPE_PID) {
-		fn(task, value);
+		guard(task_lock)(task);
+		fn(task, setting);
 		return;
 	}
 
-	read_lock(&tasklist_lock);
-	for_each_thread(task, thread)
-		fn(thread, value);
-	read_unlock(&tasklist_lock);
+	for_each_thread(task, thread) {
+		guard(task_lock)(thread);
+		fn(thread, setting);
+	}
 }
 
-int lbr_stack_set_mode(struct task_struct *task, enum pid_type scope, int mode)
+int lbr_stack_set_mode(struct task_struct *task, enum pid_type scope, int mode, bool unlimited)
 {
-	guard(mutex)(&lbr_stack_mutex);
+	bool arms = mode > LBR_STACK_MODE_OFF;
+	int err = arms ? lbr_stack_hooks_get() : 0;
 
-	lbr_stack_prepare_for(mode);
-	store(task, scope, store_mode, mode);
+	if (err)
+		return err;
+
+	lbr_stack_store(task, scope, store_mode, (struct own_setting){ mode, unlimited });
+	if (arms)
+		lbr_stack_hooks_put();
 	return lbr_stack_update_tasks(task, scope);
 }
 
-int lbr_stack_set_bts_entries(struct task_struct *task, enum pid_type scope, int entries)
+int lbr_stack_set_bts_entries(struct task_struct *task, enum pid_type scope, int entries,
+			      bool unlimited)
 {
-	int old, err;
+	struct own_setting old = own_bts_entries(task);
+	int err;
 
-	guard(mutex)(&lbr_stack_mutex);
-
-	old = lbr_stack_own_bts_entries(task);
-	store(task, scope, store_bts_entries, entries);
+	lbr_stack_store(task, scope, store_bts_entries, (struct own_setting){ entries, unlimited });
 	err = lbr_stack_update_tasks(task, scope);
 	if (err)
-		store(task, scope, store_bts_entries, old);
+		lbr_stack_store(task, scope, store_bts_entries, old);
 	return err;
+}
+
+/* A write for the whole process may have come since the task was copied. */
+void lbr_stack_inherit_settings(struct task_struct *child)
+{
+	guard(task_lock)(child);
+	store_mode(child, own_mode(current));
+	store_bts_entries(child, own_bts_entries(current));
+}
+
+void lbr_stack_forget_settings(void)
+{
+	const struct own_setting none = { LBR_STACK_DEFAULT };
+
+	guard(task_lock)(current);
+	store_mode(current, none);
+	store_bts_entries(current, none);
 }
 
 /* The hardware is not known yet when the command line is parsed. */
@@ -172,12 +179,15 @@ static void __init apply_boot_mode(void)
 
 static int __init lbr_stack_init(void)
 {
-	int err = lbr_stack_switch_init();
-
-	if (err)
-		return err;
+	int err;
 
 	arch_lbr_stack_probe(&lbr_stack_hw);
+	err = lbr_stack_switch_init();
+	if (err) {
+		lbr_stack_hw = (struct lbr_stack_hw){ };
+		return err;
+	}
+
 	lbr_stack_config.fast_path = lbr_stack_hw.fast_calls;
 
 	if (boot_mode)

@@ -2,6 +2,7 @@
 /* Reading a record while its task may be writing it. */
 
 #include <linux/sched/signal.h>
+#include <linux/sizes.h>
 #include <linux/slab.h>
 
 #include "internal.h"
@@ -9,14 +10,50 @@
 /* The writer may be the code that we interrupted, so never wait for it. */
 #define MAX_TRIES	16
 
-static void copy_entries(struct lbr_stack_record *rec, u32 head, struct lbr_stack_entry *entries,
-			 u32 nr)
-{
-	u32 before_wrap = min(nr, rec->capacity - head);
+/* Enough for any call stack, and less than a pipe may hold. */
+#define MAX_FREE_SNAPSHOT	SZ_32K
 
-	memcpy(entries, rec->entries + head, before_wrap * sizeof(*entries));
-	if (nr > before_wrap)
-		memcpy(entries + before_wrap, rec->entries, (nr - before_wrap) * sizeof(*entries));
+/* A large ring is copied in pieces of this many entries, with a chance to reschedule. */
+#define PIECE		4096
+
+static void copy_ring(struct lbr_stack_record *rec, u32 head, struct lbr_stack_entry *entries,
+		      u32 nr, bool may_sleep)
+{
+	while (nr) {
+		u32 piece = min3(nr, rec->capacity - head, (u32)PIECE);
+
+		memcpy(entries, rec->entries + head, piece * sizeof(*entries));
+		entries += piece;
+		nr -= piece;
+		head = head + piece < rec->capacity ? head + piece : 0;
+		if (may_sleep)
+			cond_resched();
+	}
+}
+
+/* The writer may be at work, so no index is trusted. */
+static void copy_frames(struct lbr_stack_record *rec, struct lbr_stack_header *header,
+			struct lbr_stack_entry *entries)
+{
+	u32 shown = READ_ONCE(rec->calls.shown), nr = min(header->nr_entries, shown), proven = nr;
+	const struct lbr_frame *frame = rec->calls.frames + shown;
+
+	for (u32 i = 0; i < nr; i++) {
+		frame--;
+		entries[i] = (struct lbr_stack_entry){
+			lbr_frame_from(frame), frame->to, lbr_frame_kind(frame)
+		};
+	}
+
+	if (unlikely(header->flags & LBR_STACK_FLAG_UNPROVEN)) {
+		proven = min(nr, shown - READ_ONCE(rec->calls.unproven));
+		if (proven && proven < nr) {
+			header->flags |= LBR_STACK_FLAG_GAP;
+			entries[proven - 1].flags |= LBR_STACK_ENTRY_GAP;
+		}
+	}
+
+	header->nr_proven = proven;
 }
 
 static void copy_header(struct lbr_stack_record *rec, struct lbr_stack_header *header, u32 max)
@@ -46,33 +83,17 @@ static void copy_header(struct lbr_stack_record *rec, struct lbr_stack_header *h
 	header->sp = rec->sp;
 }
 
-static void mark_gap(struct lbr_stack_header *header, struct lbr_stack_entry *entries,
-		     u32 above_gap)
-{
-	if (above_gap >= header->nr_entries)
-		return;
-
-	if (above_gap) {
-		header->flags |= LBR_STACK_FLAG_GAP;
-		entries[above_gap - 1].flags |= LBR_STACK_ENTRY_GAP;
-	} else {
-		/* With no entry to carry the mark, the first would pass for the innermost. */
-		header->flags |= LBR_STACK_FLAG_TRUNCATED;
-		header->nr_entries = 0;
-	}
-}
-
 /*
  * A running task refills a large ring faster than it can be copied, so a retry
  * might never end. But a trace only grows: keep what was not overwritten.
  */
 static void copy_trace(struct lbr_stack_record *rec, u32 head, struct lbr_stack_header *header,
-		       struct lbr_stack_entry *entries)
+		       struct lbr_stack_entry *entries, bool may_sleep)
 {
 	unsigned long newer;
 	u32 intact;
 
-	copy_entries(rec, head, entries, header->nr_entries);
+	copy_ring(rec, head, entries, header->nr_entries, may_sleep);
 	/* Pairs with lbr_stack_add_branches(). */
 	smp_rmb();
 	newer = READ_ONCE(rec->reserved) - (unsigned long)header->branches;
@@ -86,27 +107,26 @@ static void copy_trace(struct lbr_stack_record *rec, u32 head, struct lbr_stack_
 
 /* Copies the newest @max entries of one capture. Fails if it kept racing. */
 bool lbr_stack_copy(struct lbr_stack_record *rec, struct lbr_stack_header *header,
-		    struct lbr_stack_entry *entries, u32 max)
+		    struct lbr_stack_entry *entries, u32 max, bool may_sleep)
 {
 	bool trace = rec->mode == LBR_STACK_MODE_BTS;
 
 	for (int try = 0; try < MAX_TRIES; try++) {
 		unsigned int seq = raw_seqcount_begin(&rec->seq);
-		u32 above_gap = rec->nr - rec->below_gap;
 		u32 head = READ_ONCE(rec->head);
 
 		copy_header(rec, header, max);
-		if (!trace)
-			copy_entries(rec, head, entries, header->nr_entries);
+		if (lbr_stack_has_calls(rec))
+			copy_frames(rec, header, entries);
+		else if (!trace)
+			copy_ring(rec, head, entries, header->nr_entries, false);
 		if (read_seqcount_retry(&rec->seq, seq)) {
 			cpu_relax();
 			continue;
 		}
 
 		if (trace)
-			copy_trace(rec, head, header, entries);
-		else
-			mark_gap(header, entries, above_gap);
+			copy_trace(rec, head, header, entries, may_sleep);
 		return true;
 	}
 
@@ -122,7 +142,7 @@ static void explain_no_record(struct task_struct *task, struct lbr_stack_header 
 	} else if (lbr_stack_hw.source == LBR_STACK_SOURCE_NONE) {
 		header->status = LBR_STACK_STATUS_UNSUPPORTED;
 	} else {
-		header->mode = lbr_stack_wanted_mode(task);
+		header->mode = lbr_stack_wanted_shape(task).mode;
 		if (header->mode == LBR_STACK_MODE_OFF)
 			header->status = LBR_STACK_STATUS_OFF;
 		else if (READ_ONCE(task->lbr_stack_settings.no_memory))
@@ -132,11 +152,10 @@ static void explain_no_record(struct task_struct *task, struct lbr_stack_header 
 	}
 }
 
-/* Any task's last capture, or current's live state. Safe in any context. */
-int lbr_stack_read(struct task_struct *task, struct lbr_stack_header *header,
-		   struct lbr_stack_entry *entries, u32 max)
+static int read_record(struct task_struct *task, struct lbr_stack_record *rec,
+		       struct lbr_stack_header *header, struct lbr_stack_entry *entries, u32 max,
+		       enum lbr_effort effort)
 {
-	struct lbr_stack_record *rec;
 	bool live = false;
 
 	*header = (struct lbr_stack_header){
@@ -147,9 +166,6 @@ int lbr_stack_read(struct task_struct *task, struct lbr_stack_header *header,
 		.tid		= task->pid,
 	};
 
-	guard(rcu)();
-	rec = rcu_dereference(task->lbr_stack);
-
 	/* Without an mm there is no telling whether the task was dumpable. */
 	if (!rec || !READ_ONCE(task->mm)) {
 		explain_no_record(task, header);
@@ -158,11 +174,12 @@ int lbr_stack_read(struct task_struct *task, struct lbr_stack_header *header,
 
 	/* In the scheduler it has just been captured, and is not stale. */
 	if (task == current && READ_ONCE(rec->stale)) {
+		lbr_stack_refresh(effort);
 		guard(irqsave)();
-		live = lbr_stack_live();
+		live = lbr_stack_live() == rec;
 	}
 
-	if (!lbr_stack_copy(rec, header, entries, max))
+	if (!lbr_stack_copy(rec, header, entries, max, effort == LBR_EFFORT_FULL))
 		return -EBUSY;
 
 	if (live)
@@ -170,31 +187,64 @@ int lbr_stack_read(struct task_struct *task, struct lbr_stack_header *header,
 	return 0;
 }
 
-static u32 capacity_of(struct task_struct *task)
+/* Any task's last capture, or current's live state where it can be had. Safe in any context. */
+int lbr_stack_read(struct task_struct *task, struct lbr_stack_header *header,
+		   struct lbr_stack_entry *entries, u32 max)
 {
-	struct lbr_stack_record *rec;
-
 	guard(rcu)();
-	rec = rcu_dereference(task->lbr_stack);
-	return rec ? rec->capacity : 0;
+	return read_record(task, rcu_dereference(task->lbr_stack), header, entries, max,
+			   lbr_stack_effort_here());
 }
 
-struct lbr_stack_snapshot *lbr_stack_snapshot(struct task_struct *task)
+/* An open file keeps its snapshot, so a large one counts as the reader's locked memory. */
+static struct lbr_stack_snapshot *alloc_snapshot(u32 max, bool limited)
+{
+	struct lbr_stack_snapshot *snapshot;
+	size_t size = struct_size(snapshot, entries, max);
+	struct user_struct *payer = NULL;
+
+	if (limited && size > MAX_FREE_SNAPSHOT && !capable(CAP_IPC_LOCK)) {
+		payer = lbr_stack_lock_memory(current, size);
+		if (!payer)
+			return NULL;
+	}
+
+	snapshot = kvmalloc(size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!snapshot) {
+		lbr_stack_unlock_memory(payer, size);
+		return NULL;
+	}
+
+	snapshot->payer = payer;
+	snapshot->size = size;
+	return snapshot;
+}
+
+void lbr_stack_free_snapshot(struct lbr_stack_snapshot *snapshot)
+{
+	if (snapshot)
+		lbr_stack_unlock_memory(snapshot->payer, snapshot->size);
+	kvfree(snapshot);
+}
+
+struct lbr_stack_snapshot *lbr_stack_snapshot(struct task_struct *task, bool limited)
 {
 	for (;;) {
-		struct lbr_stack_snapshot *snapshot;
-		u32 max = capacity_of(task);
+		struct lbr_stack_record *rec = lbr_stack_get(task);
+		u32 max = rec ? rec->capacity : 0;
+		struct lbr_stack_snapshot *snapshot = alloc_snapshot(max, limited);
+		int err = -ENOMEM;
 
-		snapshot = kvmalloc(struct_size(snapshot, entries, max),
-				    GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
-		if (!snapshot)
-			return ERR_PTR(-ENOMEM);
-
-		if (!lbr_stack_read(task, &snapshot->header, snapshot->entries, max) &&
-		    capacity_of(task) <= max)
+		if (snapshot)
+			err = read_record(task, rec, &snapshot->header, snapshot->entries, max,
+					  LBR_EFFORT_FULL);
+		lbr_stack_put(rec);
+		if (!err)
 			return snapshot;
 
-		kvfree(snapshot);
+		lbr_stack_free_snapshot(snapshot);
+		if (err != -EBUSY)
+			return ERR_PTR(err);
 		if (fatal_signal_pending(current))
 			return ERR_PTR(-EINTR);
 		cond_resched();

@@ -9,6 +9,8 @@
 #define MIN_FRAMES	32
 #define MAX_FRAMES	1024
 
+struct kobject *lbr_stack_kobj __ro_after_init;
+
 #define LBR_ATTR_RO(name)	static struct kobj_attribute name##_attr = __ATTR_RO(name)
 #define LBR_ATTR_RW(name)	static struct kobj_attribute name##_attr = __ATTR_RW(name)
 
@@ -30,6 +32,24 @@ static ssize_t mode_store(struct kobject *kobj, struct kobj_attribute *attr, con
 	return lbr_stack_set_system_mode(mode) ?: count;
 }
 LBR_ATTR_RW(mode);
+
+static ssize_t override_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%d\n", READ_ONCE(lbr_stack_config.override));
+}
+
+static ssize_t override_store(struct kobject *kobj, struct kobj_attribute *attr, const char *buf,
+			      size_t count)
+{
+	bool on;
+
+	if (kstrtobool(buf, &on))
+		return -EINVAL;
+
+	WRITE_ONCE(lbr_stack_config.override, on);
+	return lbr_stack_update_all() ?: count;
+}
+LBR_ATTR_RW(override);
 
 static ssize_t source_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
 {
@@ -116,33 +136,15 @@ static ssize_t bts_entries_store(struct kobject *kobj, struct kobj_attribute *at
 }
 LBR_ATTR_RW(bts_entries);
 
-static ssize_t bts_kernel_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
-{
-	return sysfs_emit(buf, "%d\n", READ_ONCE(lbr_stack_config.bts_kernel));
-}
-
-static ssize_t bts_kernel_store(struct kobject *kobj, struct kobj_attribute *attr,
-				const char *buf, size_t count)
-{
-	bool on;
-
-	if (kstrtobool(buf, &on))
-		return -EINVAL;
-
-	WRITE_ONCE(lbr_stack_config.bts_kernel, on);
-	return count;
-}
-LBR_ATTR_RW(bts_kernel);
-
 static struct attribute *setting_attrs[] = {
 	&mode_attr.attr,
+	&override_attr.attr,
 	&source_attr.attr,
 	&depth_attr.attr,
 	&available_modes_attr.attr,
 	&max_frames_attr.attr,
 	&switch_path_attr.attr,
 	&bts_entries_attr.attr,
-	&bts_kernel_attr.attr,
 	NULL
 };
 
@@ -159,7 +161,7 @@ LBR_STAT(skipped_restores, lbr_stack_stat(LBR_STACK_STAT_SKIPPED_RESTORES));
 LBR_STAT(laps, lbr_stack_stat(LBR_STACK_STAT_LAPS));
 LBR_STAT(busy_ns, lbr_stack_stat(LBR_STACK_STAT_BUSY_NS));
 LBR_STAT(records, atomic_long_read(&lbr_stack_nr_records));
-LBR_STAT(record_bytes, atomic_long_read(&lbr_stack_record_bytes));
+LBR_STAT(record_bytes, atomic_long_read(&lbr_stack_bytes));
 
 static struct attribute *stat_attrs[] = {
 	&captures_attr.attr,
@@ -187,5 +189,7 @@ int __init lbr_stack_sysfs_init(void)
 	err = sysfs_create_groups(kobj, groups);
 	if (err)
 		kobject_put(kobj);
+	else
+		lbr_stack_kobj = kobj;
 	return err;
 }

@@ -3,58 +3,48 @@
 
 #include "internal.h"
 
-static void copy_calls(struct lbr_stack_record *child, struct lbr_stack_record *parent)
-{
-	u32 kept = min(parent->nr, child->capacity);
-	u32 dropped = parent->nr - kept;
-
-	child->flags = parent->flags | (dropped ? LBR_STACK_FLAG_TRUNCATED : 0);
-	child->below_gap = parent->below_gap - min(parent->below_gap, dropped);
-	child->stack_top = parent->stack_top;
-	child->since_ns = parent->since_ns;
-	lbr_stack_push_newest(child, parent, kept);
-}
-
 /* A child on its parent's stack, or a copy of it, will return through the same calls. */
-static void prepare_child(struct task_struct *child, struct lbr_stack_record *rec)
+static void inherit_calls(struct lbr_stack_record *rec)
 {
-	unsigned long sp = user_stack_pointer(task_pt_regs(child));
 	struct lbr_stack_record *parent;
-
-	if (rec->mode != LBR_STACK_MODE_CALL_STACK)
-		return;
-
-	if (sp != user_stack_pointer(task_pt_regs(current))) {
-		rec->flags = 0;
-		rec->stack_top = sp;
-		return;
-	}
 
 	guard(irqsave)();
 	parent = lbr_stack_live();
-	if (parent && parent->mode == LBR_STACK_MODE_CALL_STACK)
-		copy_calls(rec, parent);
+	if (lbr_stack_has_calls(parent))
+		lbr_stack_copy_calls(rec, parent);
+}
+
+static bool shares_calls(struct task_struct *child)
+{
+	return user_stack_pointer(task_pt_regs(child)) == user_stack_pointer(task_pt_regs(current));
+}
+
+/* Sets up a record that @task does not have yet. */
+void lbr_stack_prepare(struct task_struct *task, struct lbr_stack_record *rec,
+		       enum lbr_stack_occasion occasion)
+{
+	if (!lbr_stack_has_calls(rec) || occasion == LBR_STACK_SETTING_CHANGED)
+		return;
+
+	if (occasion == LBR_STACK_FORK && shares_calls(task))
+		inherit_calls(rec);
+	else
+		rec->calls.late = false;
 }
 
 void __lbr_stack_fork(struct task_struct *child)
 {
-	struct lbr_stack_settings *settings = &child->lbr_stack_settings;
+	lbr_stack_inherit_settings(child);
 
-	/* A write for the whole process may have come since dup_task_struct(). */
-	WRITE_ONCE(settings->mode, READ_ONCE(current->lbr_stack_settings.mode));
-	WRITE_ONCE(settings->bts_entries, READ_ONCE(current->lbr_stack_settings.bts_entries));
-
-	lbr_stack_renew(child, prepare_child);
-}
-
-static void prepare_empty(struct task_struct *task, struct lbr_stack_record *rec)
-{
-	rec->flags = 0;
+	/* What the parent proves now, neither it nor any later child has to prove again. */
+	if (is_user_task(child) && shares_calls(child))
+		lbr_stack_refresh(LBR_EFFORT_FULL);
+	lbr_stack_renew(child, LBR_STACK_FORK);
 }
 
 void __lbr_stack_exec(void)
 {
-	lbr_stack_renew(current, prepare_empty);
+	lbr_stack_renew(current, LBR_STACK_EXEC_OR_EXIT);
 }
 
 /*
@@ -63,10 +53,6 @@ void __lbr_stack_exec(void)
  */
 void __lbr_stack_exit(void)
 {
-	lbr_stack_renew(current, prepare_empty);
-
-	/* It had no record to be the last, but its setting may have been. */
-	if (lbr_stack_own_mode(current) > LBR_STACK_MODE_OFF &&
-	    !atomic_long_read(&lbr_stack_nr_records))
-		lbr_stack_settle();
+	lbr_stack_renew(current, LBR_STACK_EXEC_OR_EXIT);
+	lbr_stack_forget_settings();
 }

@@ -17,7 +17,7 @@ struct trace_capture {
 /* Used only within the scheduler. */
 static DEFINE_PER_CPU(struct trace_capture, trace_capture);
 
-static noinline void trace_capture_of(struct lbr_stack_record *rec)
+static noinline void lbr_stack_trace_capture(struct lbr_stack_record *rec)
 {
 	struct trace_capture *capture = this_cpu_ptr(&trace_capture);
 	struct lbr_stack_header *header = &capture->header;
@@ -26,13 +26,11 @@ static noinline void trace_capture_of(struct lbr_stack_record *rec)
 			   rec->mode == LBR_STACK_MODE_BTS ? 0 : MAX_ENTRIES))
 		return;
 
-	/* The event has no field to say where a gap is, so end there. */
-	header->nr_entries = min(header->nr_entries, rec->nr - rec->below_gap);
 	trace_sched_switch_lbr(current, header, capture->entries, rec->since_ns);
 }
 
 void lbr_stack_trace_switch(struct lbr_stack_record *rec)
 {
 	if (trace_sched_switch_lbr_enabled())
-		trace_capture_of(rec);
+		lbr_stack_trace_capture(rec);
 }

@@ -7,15 +7,13 @@
  * we look at the events that its context holds now.
  */
 
-#include <linux/workqueue.h>
-
 #include "internal.h"
 
 /* These change the sample's layout, or ask for less than we give anyway. */
 #define HARMLESS_FILTERS \
 	(PERF_SAMPLE_BRANCH_NO_FLAGS | PERF_SAMPLE_BRANCH_NO_CYCLES | PERF_SAMPLE_BRANCH_HW_INDEX)
 
-/* Open events, inherited copies aside. They rise under lbr_stack_mutex. */
+/* Open events, inherited copies aside. Each holds the hooks on. */
 static atomic_t cpu_watchers[LBR_STACK_NR_MODES];
 static atomic_t task_watchers;
 
@@ -75,68 +73,56 @@ int lbr_stack_watched_mode(struct task_struct *task)
 	return LBR_STACK_MODE_OFF;
 }
 
-bool lbr_stack_any_watcher(void)
-{
-	return atomic_read(&task_watchers) ||
-	       atomic_read(&cpu_watchers[LBR_STACK_MODE_CALL_STACK]) ||
-	       atomic_read(&cpu_watchers[LBR_STACK_MODE_BRANCHES]);
-}
-
 static atomic_t *counter_of(struct perf_event *event)
 {
 	return event->hw.target ? &task_watchers : &cpu_watchers[lbr_stack_event_mode(event)];
 }
 
+/* The request has not yet been allowed, so this may change nothing that anyone can see. */
 int lbr_stack_event_init(struct perf_event *event)
 {
-	int mode, err;
-
 	if (!has_branch_stack(event) || event->parent)
 		return 0;
 
 	/* Not EINVAL: on that perf tries again with parts of the filter left out. */
-	mode = lbr_stack_event_mode(event);
-	if (!lbr_stack_hw.recorders[mode])
+	if (!lbr_stack_hw.recorders[lbr_stack_event_mode(event)])
 		return -EOPNOTSUPP;
 
-	guard(mutex)(&lbr_stack_mutex);
-
-	err = lbr_stack_sample_init();
-	if (err)
-		return err;
-
-	lbr_stack_prepare_for(mode);
-	if (atomic_inc_return(counter_of(event)) == 1 && !event->hw.target)
-		lbr_stack_update_all();
-	return 0;
+	return lbr_stack_sample_init();
 }
 
-void __lbr_stack_event_installed(struct perf_event *event)
+/* perf_event_open() has succeeded. If arming fails, the event's samples say so. */
+void __lbr_stack_event_opened(struct perf_event *event)
 {
-	if (is_watcher(event) && event->hw.target)
+	bool first;
+
+	if (!is_watcher(event) || lbr_stack_hooks_get())
+		return;
+
+	event->pmu_private = counter_of(event);
+	first = atomic_inc_return(event->pmu_private) == 1;
+	if (event->hw.target)
 		lbr_stack_update(event->hw.target);
+	else if (first)
+		lbr_stack_update_all();
 }
-
-static void update_all(struct work_struct *unused)
-{
-	lbr_stack_update_all();
-}
-
-static DECLARE_WORK(update_all_work, update_all);
 
 /* An event goes after all of its inherited copies. */
 void lbr_stack_event_destroy(struct perf_event *event)
 {
-	if (!has_branch_stack(event) || event->parent)
+	atomic_t *counter = event->pmu_private;
+
+	if (!counter)
 		return;
 
-	if (atomic_dec_and_test(counter_of(event))) {
+	if (atomic_dec_and_test(counter) && (!event->hw.target || event->attr.inherit)) {
 		lbr_stack_update_all();
-		lbr_stack_settle();
 	} else if (event->hw.target) {
 		lbr_stack_update(event->hw.target);
 		/* perf opens one for each thread and CPU: do not walk all tasks for each. */
 		if (event->attr.inherit)
-			queue_work(system_unbound_wq, &update_all_work);
+			lbr_stack_update_all_later();
 	}
+
+	lbr_stack_hooks_put();
 }

@@ -6,6 +6,7 @@
 #define LBR_SELECT_SKIP_RING0	BIT(0)
 
 #define LBR_TO_ERRONEOUS	BIT_ULL(61)	/* erratum 1452 */
+#define LBR_TO_SPECULATIVE	BIT_ULL(62)
 #define LBR_TO_VALID		BIT_ULL(63)	/* clear for a branch on a wrong path */
 
 static unsigned int from_msr(unsigned int age)
@@ -25,7 +26,7 @@ static u64 address_in(u64 raw)
 
 static void amd_select(enum lbr_stack_mode mode)
 {
-	wrmsrl(MSR_AMD64_LBR_SELECT, LBR_SELECT_SKIP_RING0);
+	lbr_wrmsr(MSR_AMD64_LBR_SELECT, LBR_SELECT_SKIP_RING0);
 }
 
 static void amd_enable(void)
@@ -41,22 +42,26 @@ static void amd_disable(void)
 static u64 amd_read(struct lbr_stack_delta *delta)
 {
 	for (unsigned int age = 0; age < x86_pmu.lbr_nr; age++) {
-		u64 to, from = address_in(lbr_rdmsr(from_msr(age)));
+		u64 from, to = lbr_rdmsr(to_msr(age));
 
-		if (from < LBR_MARK_LIMIT)
-			return from;
+		if (!(to & (LBR_TO_VALID | LBR_TO_SPECULATIVE)))
+			return 0;
 
-		to = lbr_rdmsr(to_msr(age));
-		if ((to & (LBR_TO_VALID | LBR_TO_ERRONEOUS)) == LBR_TO_VALID)
-			lbr_delta_add_older(delta, from, address_in(to));
+		/* Such an entry may hold any address, a low one too. */
+		if ((to & (LBR_TO_VALID | LBR_TO_ERRONEOUS)) != LBR_TO_VALID)
+			continue;
+
+		from = address_in(lbr_rdmsr(from_msr(age)));
+		lbr_delta_add_older(delta, from, address_in(to));
 	}
 
 	return LBR_MARK_LIMIT;
 }
 
+/* With neither flag set, the entry says that no branch was recorded. */
 static void amd_cut(void)
 {
-	wrmsrl(from_msr(0), 0);
+	lbr_wrmsr(to_msr(0), 0);
 }
 
 const struct lbr_ring_ops lbr_ring_amd = {

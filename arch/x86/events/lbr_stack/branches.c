@@ -13,14 +13,14 @@ static void branches_claim(void)
 
 static bool branches_load(const struct lbr_stack_load *task)
 {
-	lbr_ring->cut();
+	static_call(lbr_ring_cut)();
 	return false;
 }
 
 static void branches_collect(struct lbr_stack_delta *delta)
 {
 	lbr_delta_start(delta);
-	delta->lost = lbr_ring->read(delta) == LBR_MARK_LIMIT;
+	delta->lost = static_call(lbr_ring_read)(delta) == LBR_MARK_LIMIT;
 }
 
 const struct lbr_stack_recorder lbr_recorder_branches = {

@@ -54,7 +54,7 @@ static bool bts_busy(void)
 	return false;
 }
 
-static void unmask_interrupt(void)
+static void bts_unmask_interrupt(void)
 {
 	apic_write(APIC_LVTPC, APIC_DM_NMI);
 }
@@ -62,6 +62,21 @@ static void unmask_interrupt(void)
 /* Tracing runs from load to collect only, so between tasks there is nothing to switch. */
 static void bts_nothing(void)
 {
+}
+
+/* This also makes the records and the index visible. */
+static void bts_stop(void)
+{
+	struct bts_state *state = this_cpu_ptr(&bts_state);
+
+	if (!state->tracing)
+		return;
+
+	lbr_update_msr(MSR_IA32_DEBUGCTLMSR, BTS_BITS, 0);
+	if (is_past_threshold(debug_store()) && !in_nmi())
+		state->nmi_owed = true;
+	barrier();
+	state->tracing = false;
 }
 
 static bool bts_load(const struct lbr_stack_load *task)
@@ -78,17 +93,10 @@ static bool bts_load(const struct lbr_stack_load *task)
 
 static void bts_collect(struct lbr_stack_delta *delta)
 {
-	struct bts_state *state = this_cpu_ptr(&bts_state);
 	struct debug_store *ds = debug_store();
 	unsigned long index;
 
-	/* This also makes the records and the index visible. */
-	lbr_update_msr(MSR_IA32_DEBUGCTLMSR, BTS_BITS, 0);
-	if (is_past_threshold(ds) && !in_nmi())
-		state->nmi_owed = true;
-	barrier();
-	state->tracing = false;
-
+	bts_stop();
 	index = READ_ONCE(ds->bts_index);
 	ds->bts_index = ds->bts_buffer_base;
 
@@ -103,8 +111,8 @@ const struct lbr_stack_recorder lbr_recorder_bts = {
 	.get		= bts_get,
 	.put		= x86_release_hardware,
 	.busy		= bts_busy,
-	.claim		= unmask_interrupt,
-	.release	= bts_nothing,
+	.claim		= bts_unmask_interrupt,
+	.release	= bts_stop,
 	.enable		= bts_nothing,
 	.disable	= bts_nothing,
 	.load		= bts_load,
@@ -122,9 +130,9 @@ static int bts_nmi(unsigned int type, struct pt_regs *regs)
 
 	state->nmi_owed = false;
 	if (due)
-		lbr_stack_sync();
+		lbr_stack_drain();
 
-	unmask_interrupt();
+	bts_unmask_interrupt();
 	return NMI_HANDLED;
 }
 

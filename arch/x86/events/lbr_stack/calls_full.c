@@ -36,7 +36,7 @@ static bool is_still_good(const struct restored_ring *ring)
 
 	/* Deep calls overwrite the oldest marks first, and a sleep state zeroes all. */
 	age = min_t(unsigned int, ring->marks - ring->returns + ring->calls, x86_pmu.lbr_nr) - 1;
-	return lbr_ring->peek(age) == age - ring->calls + ring->returns + 1;
+	return static_call(lbr_ring_peek)(age) == age - ring->calls + ring->returns + 1;
 }
 
 static bool full_load(const struct lbr_stack_load *task)
@@ -50,7 +50,7 @@ static bool full_load(const struct lbr_stack_load *task)
 	*ring = (struct restored_ring){
 		.marks = min_t(unsigned int, task->depth, x86_pmu.lbr_nr - 1) + 1,
 	};
-	lbr_ring->restore(ring->marks);
+	static_call(lbr_ring_restore)(ring->marks);
 	return true;
 }
 
@@ -60,7 +60,7 @@ static void full_collect(struct lbr_stack_delta *delta)
 	u64 mark;
 
 	lbr_delta_start(delta);
-	mark = lbr_ring->read(delta);
+	mark = static_call(lbr_ring_read)(delta);
 
 	delta->lost = mark <= ring->returns || mark > ring->marks;
 	if (!delta->lost) {
@@ -70,8 +70,7 @@ static void full_collect(struct lbr_stack_delta *delta)
 	}
 	ring->calls = delta->nr;
 
-	lbr_delta_drop_zero_length_calls(delta);
-	if (delta->lost || delta->nr != ring->calls)
+	if (delta->lost)
 		ring->marks = 0;
 }
 

@@ -37,7 +37,7 @@ static void arch_select(enum lbr_stack_mode mode)
 
 static void arch_enable(void)
 {
-	wrmsrl(MSR_ARCH_LBR_CTL, __this_cpu_read(arch_ctl));
+	lbr_wrmsr(MSR_ARCH_LBR_CTL, __this_cpu_read(arch_ctl));
 }
 
 static void arch_disable(void)
@@ -52,7 +52,7 @@ static void arch_reset(void)
 
 static void arch_cut(void)
 {
-	wrmsrl(MSR_ARCH_LBR_FROM_0, 0);
+	lbr_wrmsr(MSR_ARCH_LBR_FROM_0, 0);
 }
 
 static u64 arch_peek(unsigned int age)
@@ -79,7 +79,7 @@ static void msr_restore(unsigned int nr)
 		arch_reset();
 
 	for (unsigned int age = 0; age < nr; age++)
-		wrmsrl(MSR_ARCH_LBR_FROM_0 + age, age + 1);
+		lbr_wrmsr(MSR_ARCH_LBR_FROM_0 + age, age + 1);
 }
 
 static u64 xsaves_read(struct lbr_stack_delta *delta)

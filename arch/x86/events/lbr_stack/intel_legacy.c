@@ -3,50 +3,45 @@
 
 #include "intel_legacy.h"
 
-static bool is_packed(void)
-{
-	return x86_pmu.intel_cap.lbr_format == LBR_FORMAT_32;
-}
-
-/* CPUs with no INFO registers keep flags in the top bits of FROM. */
-static u64 decode_from(u64 raw)
-{
-	if (is_packed())
-		return lower_32_bits(raw);
-	if (x86_pmu.lbr_has_info || !x86_pmu.lbr_from_flags)
-		return raw;
-	return sign_extend64(raw, x86_pmu.lbr_has_tsx ? 60 : 62);
-}
-
-static u64 read_to(int slot, u64 raw_from)
-{
-	u64 raw;
-
-	if (is_packed())
-		return upper_32_bits(raw_from);
-
-	raw = lbr_rdmsr(x86_pmu.lbr_to + legacy_wrap(slot));
-	return x86_pmu.lbr_to_cycles ? sign_extend64(raw, 47) : raw;
-}
-
-static u64 read_raw_from(int slot)
-{
-	return lbr_rdmsr(x86_pmu.lbr_from + legacy_wrap(slot));
-}
-
-u64 legacy_from(int slot)
-{
-	return decode_from(read_raw_from(slot));
-}
+unsigned int legacy_from_flag_bits __ro_after_init, legacy_to_flag_bits __ro_after_init;
 
 u64 legacy_read_from_slot(struct lbr_stack_delta *delta, int tos)
 {
-	for (int slot = tos; slot > tos - legacy_depth(); slot--) {
-		u64 raw = read_raw_from(slot), from = decode_from(raw);
+	const unsigned int from_msr = x86_pmu.lbr_from, to_msr = x86_pmu.lbr_to;
+	struct lbr_stack_branch *branch = delta->branches, *full = branch - legacy_depth();
+	const unsigned int last = legacy_depth() - 1;
+	u64 from;
 
+	for (unsigned int slot = tos & last; ; slot = (slot - 1) & last) {
+		from = legacy_address(lbr_rdmsr(from_msr + slot), legacy_from_flag_bits);
 		if (from < LBR_MARK_LIMIT)
-			return from;
-		lbr_delta_add_older(delta, from, read_to(slot, raw));
+			break;
+
+		branch--;
+		branch->from = from;
+		branch->to = legacy_address(lbr_rdmsr(to_msr + slot), legacy_to_flag_bits);
+		if (branch == full) {
+			from = LBR_MARK_LIMIT;
+			break;
+		}
+	}
+
+	delta->nr = delta->branches - branch;
+	delta->branches = branch;
+	return from;
+}
+
+/* The oldest format has both addresses in one register. */
+static u64 legacy_read_packed(struct lbr_stack_delta *delta)
+{
+	int tos = legacy_tos();
+
+	for (int slot = tos; slot > tos - legacy_depth(); slot--) {
+		u64 both = lbr_rdmsr(x86_pmu.lbr_from + legacy_wrap(slot));
+
+		if (lower_32_bits(both) < LBR_MARK_LIMIT)
+			return lower_32_bits(both);
+		lbr_delta_add_older(delta, lower_32_bits(both), upper_32_bits(both));
 	}
 
 	return LBR_MARK_LIMIT;
@@ -60,7 +55,7 @@ u64 legacy_select_value(enum lbr_stack_mode mode)
 static void legacy_select(enum lbr_stack_mode mode)
 {
 	if (x86_pmu.lbr_sel_map)
-		wrmsrl(MSR_LBR_SELECT, legacy_select_value(mode));
+		lbr_wrmsr(MSR_LBR_SELECT, legacy_select_value(mode));
 }
 
 /* After a freeze, the PMI handler would switch only perf's own users on again. */
@@ -71,7 +66,7 @@ static void legacy_enable(void)
 
 static void legacy_disable(void)
 {
-	__intel_pmu_lbr_disable();
+	lbr_update_msr(MSR_IA32_DEBUGCTLMSR, DEBUGCTLMSR_LBR, 0);
 }
 
 static void legacy_reset(void)
@@ -102,7 +97,7 @@ static void legacy_restore(unsigned int nr)
 		legacy_set_from(tos - age, age < nr ? age + 1 : 0);
 }
 
-const struct lbr_ring_ops lbr_ring_intel_legacy = {
+static struct lbr_ring_ops legacy_ops __ro_after_init = {
 	.select		= legacy_select,
 	.enable		= legacy_enable,
 	.disable	= legacy_disable,
@@ -112,3 +107,15 @@ const struct lbr_ring_ops lbr_ring_intel_legacy = {
 	.peek		= legacy_peek,
 	.restore	= legacy_restore,
 };
+
+const struct lbr_ring_ops * __init lbr_ring_intel_legacy(void)
+{
+	if (x86_pmu.intel_cap.lbr_format == LBR_FORMAT_32)
+		legacy_ops.read = legacy_read_packed;
+
+	if (!x86_pmu.lbr_has_info && x86_pmu.lbr_from_flags)
+		legacy_from_flag_bits = x86_pmu.lbr_has_tsx ? 3 : 1;
+	if (x86_pmu.lbr_to_cycles)
+		legacy_to_flag_bits = 16;
+	return &legacy_ops;
+}

@@ -21,17 +21,31 @@ static __always_inline int legacy_wrap(int slot)
 }
 
 /* The slot of the newest entry. */
-static inline int legacy_tos(void)
+static __always_inline int legacy_tos(void)
 {
 	return legacy_wrap(lbr_rdmsr(x86_pmu.lbr_tos));
 }
 
-static inline void legacy_set_from(int slot, u64 value)
+static __always_inline void legacy_set_from(int slot, u64 value)
 {
-	wrmsrl(x86_pmu.lbr_from + legacy_wrap(slot), value);
+	lbr_wrmsr(x86_pmu.lbr_from + legacy_wrap(slot), value);
 }
 
-u64 legacy_from(int slot);
+/* CPUs with no INFO registers keep flags in the top bits of an address: this many. */
+extern unsigned int legacy_from_flag_bits, legacy_to_flag_bits;
+
+static __always_inline u64 legacy_address(u64 raw, unsigned int flag_bits)
+{
+	return (s64)(raw << flag_bits) >> flag_bits;
+}
+
+/* Not for the packed format, whose CPUs have no call-stack mode. */
+static __always_inline u64 legacy_from(int slot)
+{
+	return legacy_address(lbr_rdmsr(x86_pmu.lbr_from + legacy_wrap(slot)),
+			      legacy_from_flag_bits);
+}
+
 u64 legacy_select_value(enum lbr_stack_mode mode);
 u64 legacy_read_from_slot(struct lbr_stack_delta *delta, int tos);
 

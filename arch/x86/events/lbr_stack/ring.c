@@ -1,19 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What all recorders on an LBR share, whatever its kind. */
 
-#include <linux/uaccess.h>
-
-#include <asm/text-patching.h>
-
 #include "ring.h"
 
-#define REX_B		0x41
-#define POP_OPCODE	0x58	/* plus the register */
-#define REGISTER_MASK	0x07
+static const struct lbr_ring_ops *lbr_ring __ro_after_init;
 
-const struct lbr_ring_ops *lbr_ring __ro_after_init;
+DEFINE_STATIC_CALL_NULL(lbr_ring_enable, *lbr_ring->enable);
+DEFINE_STATIC_CALL_NULL(lbr_ring_disable, *lbr_ring->disable);
+DEFINE_STATIC_CALL_NULL(lbr_ring_read, *lbr_ring->read);
+DEFINE_STATIC_CALL_NULL(lbr_ring_cut, *lbr_ring->cut);
+DEFINE_STATIC_CALL_NULL(lbr_ring_peek, *lbr_ring->peek);
+DEFINE_STATIC_CALL_NULL(lbr_ring_restore, *lbr_ring->restore);
 
-static DEFINE_PER_CPU(struct lbr_stack_branch[MAX_LBR_ENTRIES], delta_buffer);
+DEFINE_PER_CPU(struct lbr_stack_branch[LBR_STACK_MAX_DEPTH], lbr_delta_buffer);
+
+void __init lbr_ring_init(const struct lbr_ring_ops *ops)
+{
+	lbr_ring = ops;
+	static_call_update(lbr_ring_enable, ops->enable);
+	static_call_update(lbr_ring_disable, ops->disable);
+	static_call_update(lbr_ring_read, ops->read);
+	static_call_update(lbr_ring_cut, ops->cut);
+	static_call_update(lbr_ring_peek, ops->peek);
+	static_call_update(lbr_ring_restore, ops->restore);
+}
 
 bool lbr_ring_busy(void)
 {
@@ -39,12 +49,12 @@ void lbr_ring_release(void)
 
 void lbr_ring_enable(void)
 {
-	lbr_ring->enable();
+	static_call(lbr_ring_enable)();
 }
 
 void lbr_ring_disable(void)
 {
-	lbr_ring->disable();
+	static_call(lbr_ring_disable)();
 }
 
 static u64 filter_bits(unsigned int shift)
@@ -59,34 +69,4 @@ u64 lbr_ring_intel_filter(enum lbr_stack_mode mode)
 	return filter_bits(PERF_SAMPLE_BRANCH_USER_SHIFT) |
 	       filter_bits(mode == LBR_STACK_MODE_CALL_STACK ? PERF_SAMPLE_BRANCH_CALL_STACK_SHIFT :
 							       PERF_SAMPLE_BRANCH_ANY_SHIFT);
-}
-
-/* The buffer fills from its end, so that the oldest entry comes first. */
-void lbr_delta_start(struct lbr_stack_delta *delta)
-{
-	delta->branches = *this_cpu_ptr(&delta_buffer) + MAX_LBR_ENTRIES;
-}
-
-/* A real call can go to the next instruction too, if its callee does not return. */
-static bool is_zero_length_call(const struct lbr_stack_branch *call)
-{
-	u8 code[2];
-
-	if (likely(call->to != call->from + CALL_INSN_SIZE) ||
-	    copy_from_user_nofault(code, u64_to_user_ptr(call->to), sizeof(code)))
-		return false;
-
-	return (code[code[0] == REX_B] & ~REGISTER_MASK) == POP_OPCODE;
-}
-
-/* Code that calls and pops to learn its own address opens a frame that nothing closes. */
-void lbr_delta_drop_zero_length_calls(struct lbr_stack_delta *delta)
-{
-	unsigned int kept = 0;
-
-	for (unsigned int i = 0; i < delta->nr; i++) {
-		if (!is_zero_length_call(&delta->branches[i]))
-			delta->branches[kept++] = delta->branches[i];
-	}
-	delta->nr = kept;
 }

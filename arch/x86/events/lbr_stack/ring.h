@@ -3,6 +3,7 @@
 #define _ARCH_X86_EVENTS_LBR_STACK_RING_H
 
 #include <linux/lbr_stack_hw.h>
+#include <linux/static_call.h>
 
 #include "../perf_event.h"
 
@@ -20,7 +21,7 @@
  * @reset: clear every entry
  * @read: add entries to @delta, newest first, up to the first FROM that is no
  *	branch. Returns that, or LBR_MARK_LIMIT if the whole ring held branches.
- * @cut: zero the newest FROM
+ * @cut: make the newest entry no branch
  * @peek: the FROM of one entry. Call-stack mode only.
  * @restore: set the FROM of the newest @nr entries to their age plus one. The
  *	others get zero, or more of the same. Call-stack mode only.
@@ -36,10 +37,20 @@ struct lbr_ring_ops {
 	void	(*restore)(unsigned int nr);
 };
 
-extern const struct lbr_ring_ops *lbr_ring;
+/* Those that a context switch calls. */
+#define DECLARE_RING_OP(op) DECLARE_STATIC_CALL(lbr_ring_##op, *((struct lbr_ring_ops *)NULL)->op)
 
-extern const struct lbr_ring_ops lbr_ring_intel_legacy;
+DECLARE_RING_OP(enable);
+DECLARE_RING_OP(disable);
+DECLARE_RING_OP(read);
+DECLARE_RING_OP(cut);
+DECLARE_RING_OP(peek);
+DECLARE_RING_OP(restore);
+
+void lbr_ring_init(const struct lbr_ring_ops *ops);
+
 extern const struct lbr_ring_ops lbr_ring_amd;
+const struct lbr_ring_ops *lbr_ring_intel_legacy(void);
 const struct lbr_ring_ops *lbr_ring_intel_arch(void);
 
 extern const struct lbr_stack_recorder lbr_recorder_branches;
@@ -57,31 +68,41 @@ void lbr_ring_release(void);
 void lbr_ring_enable(void);
 void lbr_ring_disable(void);
 u64 lbr_ring_intel_filter(enum lbr_stack_mode mode);
-void lbr_delta_start(struct lbr_stack_delta *delta);
-void lbr_delta_drop_zero_length_calls(struct lbr_stack_delta *delta);
 
-static inline void lbr_delta_add_older(struct lbr_stack_delta *delta, u64 from, u64 to)
+DECLARE_PER_CPU(struct lbr_stack_branch[LBR_STACK_MAX_DEPTH], lbr_delta_buffer);
+
+/* The buffer fills from its end, so that the oldest entry comes first. */
+static __always_inline void lbr_delta_start(struct lbr_stack_delta *delta)
 {
-	delta->branches--;
-	delta->branches->from = from;
-	delta->branches->to = to;
+	delta->branches = *this_cpu_ptr(&lbr_delta_buffer) + LBR_STACK_MAX_DEPTH;
+}
+
+static __always_inline void lbr_delta_add_older(struct lbr_stack_delta *delta, u64 from, u64 to)
+{
+	struct lbr_stack_branch *branch = --delta->branches;
+
+	branch->from = from;
+	branch->to = to;
 	delta->nr++;
 }
 
-static inline u64 lbr_rdmsr(unsigned int msr)
+/* With no tracepoint, which would cost as many instructions again. */
+static __always_inline u64 lbr_rdmsr(unsigned int msr)
 {
-	u64 value;
-
-	rdmsrl(msr, value);
-	return value;
+	return __rdmsr(msr);
 }
 
-static inline void lbr_update_msr(unsigned int msr, u64 clear, u64 set)
+static __always_inline void lbr_wrmsr(unsigned int msr, u64 value)
+{
+	native_wrmsrl(msr, value);
+}
+
+static __always_inline void lbr_update_msr(unsigned int msr, u64 clear, u64 set)
 {
 	u64 old = lbr_rdmsr(msr), new = (old & ~clear) | set;
 
 	if (new != old)
-		wrmsrl(msr, new);
+		lbr_wrmsr(msr, new);
 }
 
 #endif /* _ARCH_X86_EVENTS_LBR_STACK_RING_H */

@@ -113,7 +113,8 @@ static void check_probe(struct __test_metadata *_metadata, bool the_call, uint64
 	}
 	ASSERT_TRUE(puppet_shows_whole_stack(puppet));
 	puppet_queue(puppet, OP_CALL, PROBED_SITE);
-	puppet_queue(puppet, OP_CALL, 1);
+	/* The same function as before, since each has call instructions of its own. */
+	puppet_queue(puppet, OP_CALL, 3);
 	puppet_queue(puppet, OP_CALL, PROBED_SITE);
 	ASSERT_TRUE(puppet_stays_whole(puppet));
 	EXPECT_EQ(5, event_count(fd));

@@ -63,8 +63,7 @@ TEST_F(calls, stays_until_thawed)
 
 	ASSERT_EQ(0, freeze(puppet_tid(puppet), "0"));
 	puppet_go_to(puppet, 9);
-	EXPECT_TRUE(puppet_shows_flagged_stack(puppet, LBR_STACK_FLAG_PARTIAL, 2));
-	EXPECT_FALSE(puppet->capture.flags & LBR_STACK_FLAG_FROZEN);
+	EXPECT_TRUE(puppet_shows_whole_stack(puppet));
 }
 
 TEST_F(calls, running_task_freezes_as_it_is)

@@ -21,7 +21,7 @@ static struct {
 static char content[65536];
 static sigjmp_buf target;
 
-/* Inline, because a deep call into the C library could lap a small ring. */
+/* Inline, so that the function that asks is the innermost. */
 static __always_inline long raw_syscall(long nr, long a, long b, long c)
 {
 	asm volatile("syscall" : "+a"(nr) : "D"(a), "S"(b), "d"(c) : "rcx", "r11", "memory");
@@ -84,7 +84,7 @@ static int frames_found(const struct capture *capture)
 	return found - 1;
 }
 
-static bool thread_shows(struct capture *capture, void *(*body)(void *), bool dead_frames_too)
+static bool thread_shows(struct capture *capture, void *(*body)(void *))
 {
 	pthread_t thread;
 
@@ -94,8 +94,7 @@ static bool thread_shows(struct capture *capture, void *(*body)(void *), bool de
 	if (pthread_create(&thread, NULL, body, NULL) || pthread_join(thread, NULL))
 		die("cannot run a thread");
 	capture_parse(capture, content);
-	if (frames_found(capture) == truth.nr - 1 &&
-	    (dead_frames_too || (capture->nr == truth.nr - 1 && !capture->flags)))
+	if (frames_found(capture) == truth.nr - 1 && capture->nr == truth.nr - 1 && !capture->flags)
 		return true;
 
 	note("found %d of these return addresses:", frames_found(capture));
@@ -113,7 +112,7 @@ static void *just_look(void *unused)
 
 TEST_F(calls, thread_sees_its_own_stack)
 {
-	EXPECT_TRUE(thread_shows(&self->capture, just_look, false));
+	EXPECT_TRUE(thread_shows(&self->capture, just_look));
 }
 
 static noinline void vfork_and_look(void)
@@ -136,7 +135,7 @@ static void *use_vfork(void *unused)
 
 TEST_F(calls, vfork_returns_twice)
 {
-	EXPECT_TRUE(thread_shows(&self->capture, use_vfork, false));
+	EXPECT_TRUE(thread_shows(&self->capture, use_vfork));
 }
 
 static void (*thrower)(void);
@@ -175,19 +174,19 @@ static void throw_from_handler(void)
 	raise(SIGUSR1);
 }
 
-TEST_F(calls, longjmp_does_not_crowd_out_live_frames)
+TEST_F(calls, longjmp_leaves_no_dead_frames)
 {
 	thrower = throw_directly;
-	EXPECT_TRUE(thread_shows(&self->capture, jump_about, true));
+	EXPECT_TRUE(thread_shows(&self->capture, jump_about));
 }
 
-TEST_F(calls, siglongjmp_does_not_crowd_out_live_frames)
+TEST_F(calls, siglongjmp_leaves_no_dead_frames)
 {
 	struct sigaction action = { .sa_handler = jump_back };
 
 	sigaction(SIGUSR1, &action, NULL);
 	thrower = throw_from_handler;
-	EXPECT_TRUE(thread_shows(&self->capture, jump_about, true));
+	EXPECT_TRUE(thread_shows(&self->capture, jump_about));
 }
 
 TEST_HARNESS_MAIN

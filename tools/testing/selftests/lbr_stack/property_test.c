@@ -14,14 +14,13 @@
 #include "lib/verdict.h"
 
 #define TIMEOUT			3600
-/* Then the puppets start afresh, which ends what `partial` and `gap` excuse. */
+/* Then the puppets start afresh, with no step known. */
 #define CAPTURES_PER_ROUND	250
-#define WHOLE_PERCENT		95
+#define WHOLE_PERCENT		99
 
 struct player {
 	struct actor actor;
 	bool contested;		/* perf may have had the hardware during this script */
-	bool excused;		/* or at any time since the last exec */
 };
 
 struct trial {
@@ -34,7 +33,7 @@ struct trial {
 	struct disturber disturber;
 	struct player players[MAX_PUPPETS];
 	int nr_players;
-	int seen, undisturbed, whole, busy, truncated, gap, partial, dead;
+	int seen, sleeps, whole, busy, truncated, partial, on_second;
 };
 
 static void release(struct trial *trial, struct player *player)
@@ -45,7 +44,6 @@ static void release(struct trial *trial, struct player *player)
 	/* From inside a child, a script may return to a parent that perf watches. */
 	player->contested = disturber_contests(&trial->disturber, tid) ||
 			    (player->contested && trial->disturber.rival_steps);
-	player->excused = player->contested || (player->excused && !player->actor.execs);
 }
 
 static void start_round(struct trial *trial)
@@ -61,7 +59,6 @@ static void start_round(struct trial *trial)
 			.actor.max_depth = trial->max_depth,
 			.actor.kinds = trial->disturber.kinds,
 			.contested = trial->disturber.rival_steps,
-			.excused = trial->disturber.rival_steps,
 		};
 		puppet_queue(player->actor.puppet, OP_MIGRATE, test_cpu(i % 2));
 		if (trial->arm_late) {
@@ -86,20 +83,20 @@ static void judge(struct trial *trial, const struct player *player)
 		trial->busy++;
 		return;
 	}
-	if (!fault && trial->arm_late && !(capture->flags & LBR_STACK_FLAG_PARTIAL))
-		fault = "it was armed late, and does not say partial";
 	if (fault) {
 		puppet_complain(puppet, fault);
 		die("capture %d is wrong", trial->seen);
 	}
 
 	trial->truncated += !!(capture->flags & LBR_STACK_FLAG_TRUNCATED);
-	trial->gap += !!(capture->flags & LBR_STACK_FLAG_GAP);
 	trial->partial += !!(capture->flags & LBR_STACK_FLAG_PARTIAL);
-	trial->dead += puppet_has_dead_frames(puppet);
-	if (!player->excused) {
-		trial->undisturbed++;
+	trial->on_second += puppet->on_second;
+	/* A preemption has little time for proofs, and a second stack is never whole. */
+	if (!puppet->spinning && !puppet->on_second) {
+		trial->sleeps++;
 		trial->whole += !(capture->flags & FLAGS_INCOMPLETE);
+		if (capture->flags & FLAGS_INCOMPLETE && option("LBR_TEST_SHOW_SHORT", 0))
+			puppet_complain(puppet, "it is short");
 	}
 }
 
@@ -119,10 +116,8 @@ static void disturb(struct trial *trial, const struct player *parked)
 		struct player *player = &trial->players[i];
 
 		if (disturber_contests(&trial->disturber,
-				       player == parked ? puppet_tid(player->actor.puppet) : -1)) {
+				       player == parked ? puppet_tid(player->actor.puppet) : -1))
 			player->contested = true;
-			player->excused = true;
-		}
 	}
 	if (trial->disturber.kinds & DISTURB_SIGNALS && one_in(4) && other != parked)
 		interrupt(&other->actor);
@@ -152,20 +147,17 @@ static void run_trial(struct trial *trial)
 		}
 		puppet_stop(trial->players[0].actor.puppet);
 	}
-	note("seed %ld, depth 1 to %d: %d captures, none wrong; %d of %d undisturbed are whole",
-	     random_seed(), trial->max_depth, trial->seen, trial->whole, trial->undisturbed);
-	note("%d truncated, %d gap (%d with dead frames below it), %d partial, %d busy",
-	     trial->truncated, trial->gap, trial->dead, trial->partial, trial->busy);
+	note("seed %ld, depth 1 to %d: %d captures, none wrong; %d of %d sleeps on the first stack are whole",
+	     random_seed(), trial->max_depth, trial->seen, trial->whole, trial->sleeps);
+	note("%d truncated, %d partial, %d busy, %d on a second stack", trial->truncated,
+	     trial->partial, trial->busy, trial->on_second);
 	if (trial->disturber.kinds & (DISTURB_HOTPLUG | DISTURB_PERF))
 		note("%d unplugs, %d perf events", trial->disturber.nr_unplugs,
 		     trial->disturber.nr_rivals);
 }
 
-/* 24 on a ring of 32. */
-static int fitting_depth(void)
-{
-	return hardware_depth() * 3 / 4;
-}
+/* Three times round the largest ring, and within the default limit. */
+#define DEPTH	100
 
 static int captures(int usually, int in_a_long_run)
 {
@@ -174,15 +166,15 @@ static int captures(int usually, int in_a_long_run)
 
 static bool mostly_whole(const struct trial *trial)
 {
-	return trial->whole * 100L > trial->undisturbed * (long)WHOLE_PERCENT;
+	return trial->whole * 100L > trial->sleeps * (long)WHOLE_PERCENT;
 }
 
 TEST_F_TIMEOUT(calls, calm, TIMEOUT)
 {
 	struct trial trial = {
 		.program = "puppet64",
-		.captures = 10000,
-		.max_depth = fitting_depth(),
+		.captures = captures(3000, 10000),
+		.max_depth = DEPTH,
 		.kinds = DISTURB_SCHEDULING,
 	};
 
@@ -195,25 +187,12 @@ TEST_F_TIMEOUT(calls, disturbed, TIMEOUT)
 	struct trial trial = {
 		.program = "puppet64",
 		.captures = captures(2000, 100000),
-		.max_depth = fitting_depth(),
+		.max_depth = DEPTH,
 		.kinds = DISTURB_ALL,
 	};
 
 	run_trial(&trial);
 	EXPECT_TRUE(mostly_whole(&trial));
-}
-
-TEST_F_TIMEOUT(calls, deep, TIMEOUT)
-{
-	struct trial trial = {
-		.program = "puppet64",
-		.captures = captures(500, 20000),
-		.max_depth = 3 * hardware_depth(),
-		.kinds = DISTURB_SCHEDULING | DISTURB_SIGNALS,
-	};
-
-	run_trial(&trial);
-	EXPECT_GT(trial.truncated + trial.gap, 0);
 }
 
 TEST_F_TIMEOUT(calls, past_max_frames, TIMEOUT)
@@ -222,7 +201,7 @@ TEST_F_TIMEOUT(calls, past_max_frames, TIMEOUT)
 		.program = "puppet64",
 		.captures = captures(250, 10000),
 		.max_depth = 48,
-		.kinds = DISTURB_SCHEDULING | DISTURB_SIGNALS,
+		.kinds = DISTURB_SCHEDULING | DISTURB_SIGNALS | DISTURB_JUMPS,
 	};
 
 	setting_set(LBR_SYSFS "max_frames", "32");
@@ -235,13 +214,13 @@ TEST_F_TIMEOUT(calls, armed_late, TIMEOUT)
 	struct trial trial = {
 		.program = "puppet64",
 		.captures = captures(250, 10000),
-		.max_depth = fitting_depth(),
-		.kinds = DISTURB_SCHEDULING | DISTURB_SIGNALS,
+		.max_depth = DEPTH,
+		.kinds = DISTURB_SCHEDULING | DISTURB_SIGNALS | DISTURB_JUMPS,
 		.arm_late = true,
 	};
 
 	run_trial(&trial);
-	EXPECT_EQ(trial.seen, trial.partial);
+	EXPECT_TRUE(mostly_whole(&trial));
 }
 
 TEST_F_TIMEOUT(calls, compat, TIMEOUT)
@@ -249,7 +228,7 @@ TEST_F_TIMEOUT(calls, compat, TIMEOUT)
 	struct trial trial = {
 		.program = "puppet32",
 		.captures = captures(250, 10000),
-		.max_depth = fitting_depth(),
+		.max_depth = DEPTH,
 		.kinds = DISTURB_ALL & ~(DISTURB_HOTPLUG | DISTURB_PERF),
 	};
 

@@ -5,6 +5,7 @@ TEST_GEN_FILES += puppet64 puppet32
 
 PUPPET_FLAGS := -O2 -g -Wall -Wextra -ffreestanding -nostdlib -mgeneral-regs-only -mno-red-zone
 PUPPET_FLAGS += -fno-stack-protector -fcf-protection=none -fomit-frame-pointer
+PUPPET_FLAGS += -fno-asynchronous-unwind-tables -fno-ipa-icf -fno-jump-tables
 PUPPET_FLAGS += -idirafter /usr/include/$(shell $(CC) -print-multiarch)
 PUPPET_FLAGS += $(KERNEL_HEADERS) $(USERCFLAGS)
 

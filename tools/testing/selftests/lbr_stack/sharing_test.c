@@ -232,7 +232,7 @@ TEST_F(perf_with, may_open_intel_pt)
 	check_tracer(_metadata, "intel_pt", variant->mode);
 }
 
-TEST_F(calls, resumes_as_partial_after_perf)
+TEST_F(calls, is_whole_again_after_perf)
 {
 	struct perf_event_attr attr = branch_sampler(ANY_USER_BRANCH, PERIOD);
 
@@ -247,8 +247,7 @@ TEST_F(calls, resumes_as_partial_after_perf)
 		EXPECT_STREQ("busy", puppet_capture(puppet)->status);
 		close(fd);
 		puppet_go_to(puppet, 10);
-		EXPECT_TRUE(puppet_shows_flagged_stack(puppet, LBR_STACK_FLAG_PARTIAL, 3));
-		EXPECT_FALSE(puppet_has_dead_frames(puppet));
+		EXPECT_TRUE(puppet_shows_whole_stack(puppet));
 		/* It never ran meanwhile, so it has lost nothing. */
 		EXPECT_TRUE(puppet_stays_whole(sleeper));
 	}
@@ -295,7 +294,7 @@ TEST_F(calls, perf_comes_and_goes_while_the_task_runs)
 		puppet_go_to(puppet, 8);
 		puppet_run(puppet);
 		puppet_go_to(puppet, 10);
-		EXPECT_TRUE(puppet_shows_flagged_stack(puppet, LBR_STACK_FLAG_PARTIAL, 2));
+		EXPECT_TRUE(puppet_shows_whole_stack(puppet));
 	}
 }
 

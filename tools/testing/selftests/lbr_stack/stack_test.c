@@ -68,26 +68,97 @@ TEST_F(calls, exec_by_a_thread_starts_empty)
 	EXPECT_TRUE(puppet_stays_whole(thread));
 }
 
-TEST_F(calls, armed_late_is_partial_until_exec)
+TEST_F(calls, armed_late_is_whole_at_its_next_block)
 {
-	struct puppet *puppet = puppet_start(NULL), *thread;
+	struct puppet *puppet = puppet_start(NULL), *thread = puppet_start_thread(puppet);
 
-	puppet_step_to(puppet, 6, 6);
+	puppet_step_to(puppet, 50, 50);
+	puppet_step_to(thread, 50, 50);
 	arm_process(puppet_tid(puppet), "call-stack");
-	puppet_go_to(puppet, 9);
-	EXPECT_TRUE(puppet_shows_flagged_stack(puppet, LBR_STACK_FLAG_PARTIAL, 3));
-	/* Out past the first frame that it knows, and in again. */
-	puppet_go_to(puppet, 3);
-	puppet_go_to(puppet, 5);
-	puppet_queue(puppet, OP_FORK, 0);
-	EXPECT_TRUE(puppet_shows_flagged_stack(puppet, LBR_STACK_FLAG_PARTIAL, 2));
+	puppet_run(puppet);
+	puppet_run(thread);
+	EXPECT_TRUE(puppet_stays_whole(puppet));
+	EXPECT_TRUE(puppet_stays_whole(thread));
+}
 
-	thread = puppet_start_thread(puppet);
-	puppet_go_to(thread, 2);
-	EXPECT_TRUE(puppet_shows_whole_stack(thread));
-	puppet_queue(puppet, OP_EXEC, 0);
-	puppet_go_to(puppet, 2);
+/* Its text is not mapped until it runs, so the outer functions are only in the page cache. */
+TEST_F(calls, forked_child_that_is_armed_late_is_whole)
+{
+	struct puppet *puppet = puppet_start(NULL);
+
+	puppet_go_to(puppet, 40);
+	puppet_queue(puppet, OP_FORK, 0);
+	puppet_run(puppet);
+	arm_process(puppet_tid(puppet), "call-stack");
+	puppet_run(puppet);
 	EXPECT_TRUE(puppet_shows_whole_stack(puppet));
+}
+
+TEST_F(calls, jump_leaves_no_dead_frames)
+{
+	struct puppet *puppet = puppet_start_at(3);
+
+	for (int far = 1; far < 3 * hardware_depth(); far += 7) {
+		puppet_go_to(puppet, 3 + far);
+		if (far % 2)
+			puppet_run(puppet);
+		puppet_queue(puppet, OP_JUMP, 3);
+		puppet_go_to(puppet, 3 + far % 5);
+		ASSERT_TRUE(puppet_shows_whole_stack(puppet));
+		puppet_go_to(puppet, 3);
+	}
+}
+
+TEST_F(calls, stray_return_closes_no_frame)
+{
+	struct puppet *puppet = puppet_start_at(6);
+
+	for (int i = 0; i < 10; i++) {
+		puppet_queue(puppet, OP_STRAY_RETURN, 0);
+		ASSERT_TRUE(puppet_shows_whole_stack(puppet));
+	}
+}
+
+/* A second stack has no first function to land on, so it shows what the hardware saw. */
+TEST_F(calls, coroutine_shows_only_its_own_frames)
+{
+	struct puppet *puppet = puppet_start_at(8);
+
+	puppet_queue(puppet, OP_SWITCH, 0);
+	for (int depth = 1; depth <= 4; depth++) {
+		puppet_queue(puppet, OP_CALL, 0);
+		ASSERT_TRUE(puppet_shows_flagged_stack(puppet, LBR_STACK_FLAG_TRUNCATED, depth > 2));
+	}
+	puppet_queue(puppet, OP_SWITCH, 0);
+	EXPECT_TRUE(puppet_stays_whole(puppet));
+}
+
+static int known_targets(const struct capture *capture)
+{
+	int known = 0;
+
+	for (int i = 0; i < capture->nr; i++)
+		known += capture->entries[i].to != 0;
+	return known;
+}
+
+TEST_F(calls, indirect_calls_and_signals_have_their_targets)
+{
+	struct puppet *puppet = puppet_start("call-stack");
+	int complete = 0;
+
+	for (int round = 0; round < 20; round++) {
+		puppet_go_to(puppet, 0);
+		for (int i = 0; i < 3; i++)
+			puppet_queue(puppet, OP_CALL_INDIRECT, (round * 8 + i) % NR_SITES * NR_SITES);
+		puppet_queue(puppet, OP_SIGNAL, 0);
+		puppet_run(puppet);
+		puppet_queue(puppet, OP_CALL_INDIRECT, 0);
+		ASSERT_TRUE(puppet_shows_whole_stack(puppet));
+		complete += known_targets(&puppet->capture) == 5;
+	}
+	/* A preemption in the middle of a proof can lose the hardware's account. */
+	EXPECT_GE(complete, 17);
 }
 
 TEST_F(calls, survives_a_change_of_switch_path)
@@ -140,7 +211,7 @@ TEST_F(calls, leaves_out_zero_length_calls)
 }
 
 /* The return pops that entry instead of its own, where no switch can see it. */
-TEST_F(calls, loses_no_frame_to_an_unseen_zero_length_call)
+TEST_F(calls, survives_an_unseen_zero_length_call)
 {
 	struct puppet *puppet = puppet_start_at(5);
 
@@ -148,7 +219,7 @@ TEST_F(calls, loses_no_frame_to_an_unseen_zero_length_call)
 		puppet_go_to(puppet, 6);
 		puppet_queue(puppet, OP_ZERO_LENGTH_CALL, 0);
 		puppet_go_to(puppet, 5);
-		ASSERT_TRUE(puppet_shows_live_frames(puppet));
+		ASSERT_TRUE(puppet_shows_whole_stack(puppet));
 	}
 }
 
@@ -210,16 +281,17 @@ TEST_F(calls, past_the_limit_is_flagged)
 	puppet = puppet_start_at(40);
 	EXPECT_TRUE(puppet_shows_whole_stack(puppet));
 	puppet_step_to(puppet, 60, safe_stride());
-	EXPECT_TRUE(puppet_shows_flagged_stack(puppet, FLAGS_INCOMPLETE & ~LBR_STACK_FLAG_PARTIAL,
-					       hardware_depth() / 2));
-	EXPECT_LE(puppet->capture.nr, 40);
-	while (puppet->depth) {
+	EXPECT_TRUE(puppet_shows_flagged_stack(puppet, LBR_STACK_FLAG_TRUNCATED, 40));
+	EXPECT_EQ(40, puppet->capture.nr);
+	while (puppet->depth > 41) {
 		puppet_queue(puppet, OP_RETURN, 0);
-		ASSERT_TRUE(puppet_shows_true_stack(puppet));
+		ASSERT_TRUE(puppet_shows_flagged_stack(puppet, LBR_STACK_FLAG_TRUNCATED, 40));
 	}
+	puppet_queue(puppet, OP_RETURN, 0);
+	EXPECT_TRUE(puppet_stays_whole(puppet));
 }
 
-TEST_F(calls, lapped_ring_is_flagged)
+TEST_F(calls, is_whole_after_a_lap)
 {
 	int ring = hardware_depth();
 
@@ -227,9 +299,7 @@ TEST_F(calls, lapped_ring_is_flagged)
 		struct puppet *puppet = puppet_start_at(4);
 
 		puppet_go_to(puppet, 4 + calls);
-		/* A preemption on the way may have saved it. */
-		EXPECT_TRUE(puppet_shows_true_stack(puppet));
-		EXPECT_GE(capture_contiguous(&puppet->capture), ring / 2);
+		EXPECT_TRUE(puppet_shows_whole_stack(puppet));
 	}
 }
 
@@ -242,15 +312,15 @@ TEST_F(calls, is_not_fooled_by_whole_laps)
 		struct puppet *puppet = puppet_start_at(2 * ring + 5);
 
 		puppet_go_to(puppet, puppet->depth - laps * ring);
-		EXPECT_TRUE(puppet_shows_true_stack(puppet));
+		EXPECT_TRUE(puppet_shows_whole_stack(puppet));
 		puppet_go_to(puppet, puppet->depth + laps * ring);
 		puppet_go_to(puppet, puppet->depth - laps * ring);
-		EXPECT_TRUE(puppet_shows_true_stack(puppet));
+		EXPECT_TRUE(puppet_shows_whole_stack(puppet));
 
 		puppet = puppet_start_at(2 * ring + 5);
 		puppet_go_to(puppet, puppet->depth - laps * ring);
 		puppet_go_to(puppet, puppet->depth + laps * ring);
-		EXPECT_TRUE(puppet_shows_true_stack(puppet));
+		EXPECT_TRUE(puppet_shows_whole_stack(puppet));
 	}
 }
 

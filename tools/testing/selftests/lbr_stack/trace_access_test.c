@@ -79,7 +79,7 @@ static int count_own_entries(struct sampler *sampler, struct puppet *own, struct
 	}
 	while (sampler_next(sampler)) {
 		for (int i = 0; i < seen->nr; i++, entries++) {
-			if (!is_in(own, seen->from[i]) || !is_in(own, seen->to[i]))
+			if (!is_in(own, seen->from[i]) || (seen->to[i] && !is_in(own, seen->to[i])))
 				die("foreign branch %#lx -> %#lx", seen->from[i], seen->to[i]);
 		}
 	}

@@ -57,35 +57,38 @@ TEST_F(calls, hw_index_caps_at_the_hardware_depth)
 {
 	struct puppet *puppet = puppet_start("call-stack");
 	struct sampler *capped, *whole;
-	int contiguous, depth = hardware_depth();
+	int depth = hardware_depth();
 	struct seen seen;
 
 	require_tracepoint(SCHED_SWITCH);
 	capped = sampler_open(SCHED_SWITCH, CALL_GRAPH_LBR, puppet_tid(puppet), -1);
 	whole = sampler_open(SCHED_SWITCH, CALL_STACK, puppet_tid(puppet), -1);
 	puppet_step_to(puppet, 2 * depth, 3);
-	contiguous = capture_contiguous(puppet_capture(puppet));
-	ASSERT_GE(contiguous, depth - 1);
 
 	seen = sampler_last(capped, puppet_tid(puppet));
-	EXPECT_TRUE(seen_is_innermost(&seen, puppet, contiguous < depth ? contiguous : depth));
+	EXPECT_TRUE(seen_is_innermost(&seen, puppet, depth - 1));
+	EXPECT_EQ(LBR_STACK_FLAG_TRUNCATED, seen.lacks);
 	seen = sampler_last(whole, puppet_tid(puppet));
-	EXPECT_TRUE(seen_is_innermost(&seen, puppet, contiguous));
+	EXPECT_TRUE(seen_is_whole_stack(&seen, puppet));
 }
 
-/* A sample has no flags, so it must stop where frames may be missing. */
-TEST_F(calls, cut_at_a_gap)
+TEST_F(calls, says_whether_it_is_whole)
 {
-	struct puppet *puppet = puppet_start("call-stack");
+	struct puppet *puppet;
 	struct sampler *sampler;
 	struct seen seen;
 
 	require_tracepoint(SCHED_SWITCH);
+	setting_set(LBR_SYSFS "max_frames", "80");
+	puppet = puppet_start("call-stack");
 	sampler = sampler_open(SCHED_SWITCH, CALL_STACK, puppet_tid(puppet), -1);
-	block_at(puppet, 5, sampler);
-	seen = block_at(puppet, 5 + 2 * hardware_depth(), sampler);
-	EXPECT_GT(seen.nr, 0);
-	EXPECT_TRUE(seen_is_innermost(&seen, puppet, capture_contiguous(puppet_capture(puppet))));
+	seen = block_at(puppet, 80, sampler);
+	EXPECT_TRUE(seen_is_whole_stack(&seen, puppet));
+	EXPECT_EQ(80, seen.proven);
+
+	seen = block_at(puppet, 81, sampler);
+	EXPECT_TRUE(seen_is_innermost(&seen, puppet, 80));
+	EXPECT_EQ(LBR_STACK_FLAG_TRUNCATED, seen.lacks);
 }
 
 /* perf reads the first entry even if there is none. */

@@ -11,7 +11,9 @@
 
 #define ADDRESS_DIGITS 16
 
-static const char *const flag_names[] = { "truncated", "gap", "partial", "stale", "frozen", NULL };
+static const char *const flag_names[] = {
+	"truncated", "gap", "partial", "stale", "frozen", "unproven", NULL
+};
 static const char *const kind_names[] = { "-", "call", "signal", NULL };
 static const char *const status_names[] = {
 	"ok", "off", "unsupported", "pending", "busy", "no-memory", "kernel-thread", "exited", NULL
@@ -135,6 +137,8 @@ static void parse_key(struct capture *capture, char *key)
 	} else if (!strcmp(key, "flags")) {
 		capture->flag_names = value;
 		capture->flags = parse_flags(value);
+	} else if (!strcmp(key, "proven")) {
+		capture->proven = (int)parse_decimal(value);
 	} else if (!strcmp(key, "gap_after")) {
 		capture->gap_after = (int)parse_decimal(value);
 	} else if (!strcmp(key, "branches")) {
@@ -168,6 +172,7 @@ static void parse_text(struct capture *capture)
 
 	*capture = (struct capture){
 		.gap_after = -1,
+		.proven = -1,
 		.cpu = -1,
 		.nr = -1,
 		.entries = capture->entries,

@@ -29,6 +29,7 @@ struct capture {
 	char state;
 	unsigned int flags;		/* LBR_STACK_FLAG_* */
 	int gap_after;			/* -1 without a gap */
+	int proven;			/* -1 without the key */
 	int cpu;
 	uint64_t time_ns;
 	uint64_t seq;

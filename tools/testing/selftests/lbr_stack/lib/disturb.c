@@ -17,8 +17,8 @@
 static unsigned int parse_kind(const char *name)
 {
 	static const char *const names[] = {
-		"switches", "preemption", "migration", "signals", "fork", "exec", "hotplug", "perf",
-		NULL
+		"switches", "preemption", "migration", "signals", "fork", "exec", "jumps",
+		"coroutines", "hotplug", "perf", NULL
 	};
 
 	for (int i = 0; names[i]; i++)
@@ -26,7 +26,7 @@ static unsigned int parse_kind(const char *name)
 			return 1U << i;
 	if (strcmp(name, "none"))
 		die("LBR_TEST_DISTURB has '%s'; it takes none, or any of %s", name,
-		    "switches,preemption,migration,signals,fork,exec,hotplug,perf");
+		    "switches,preemption,migration,signals,fork,exec,jumps,coroutines,hotplug,perf");
 	return 0;
 }
 

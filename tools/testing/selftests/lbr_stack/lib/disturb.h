@@ -13,8 +13,10 @@ enum disturbance {
 	DISTURB_SIGNALS		= 1 << 3,
 	DISTURB_FORK		= 1 << 4,
 	DISTURB_EXEC		= 1 << 5,
-	DISTURB_HOTPLUG		= 1 << 6,
-	DISTURB_PERF		= 1 << 7,
+	DISTURB_JUMPS		= 1 << 6,	/* and other calls and returns that do not pair */
+	DISTURB_COROUTINES	= 1 << 7,
+	DISTURB_HOTPLUG		= 1 << 8,
+	DISTURB_PERF		= 1 << 9,
 };
 
 #define DISTURB_SCHEDULING	(DISTURB_SWITCHES | DISTURB_PREEMPTION | DISTURB_MIGRATION)

@@ -59,6 +59,26 @@ static void disturb_scheduling(struct actor *actor)
 		puppet_queue(puppet, OP_MIGRATE, test_cpu(random_below(nr_test_cpus())));
 }
 
+/* A child must return to where it was forked, so it makes no such moves. */
+static void break_pairing(struct actor *actor)
+{
+	struct puppet *puppet = actor->puppet;
+
+	if (sometimes(actor, DISTURB_JUMPS, 8))
+		puppet_queue(puppet, one_in(2) ? OP_STRAY_RETURN : OP_ZERO_LENGTH_CALL, 0);
+	if (actor->child_depth)
+		return;
+
+	if (puppet->depth && sometimes(actor, DISTURB_JUMPS, 4)) {
+		int depth = (int)random_below(puppet->depth);
+
+		if (!puppet->in_handler[puppet->on_second][depth])
+			puppet_queue(puppet, OP_JUMP, depth);
+	}
+	if (sometimes(actor, DISTURB_COROUTINES, puppet->on_second ? 3 : 20))
+		puppet_queue(puppet, OP_SWITCH, 0);
+}
+
 static void change_process(struct actor *actor)
 {
 	if (actor->child_depth)
@@ -83,6 +103,7 @@ void improvise(struct actor *actor)
 	change_process(actor);
 	while (moves--) {
 		move_by_at_most(actor, busy ? actor->max_depth : 3);
+		break_pairing(actor);
 		disturb_scheduling(actor);
 	}
 	if (!puppet->depth)

@@ -106,12 +106,25 @@ void puppet_stop(struct puppet *puppet)
 
 void puppet_queue(struct puppet *puppet, enum opcode code, unsigned int argument)
 {
-	if (code < OP_RETURN)
+	int depth = puppet->depth;
+
+	if (code < OP_RETURN) {
+		if (depth < MAX_DEPTH)
+			puppet->in_handler[puppet->on_second][depth] = code == OP_SIGNAL;
 		puppet->depth++;
-	else if (code == OP_RETURN)
+	} else if (code == OP_RETURN) {
 		puppet->depth--;
-	else if (code == OP_EXEC)
+	} else if (code == OP_JUMP) {
+		puppet->depth = (int)argument;
+	} else if (code == OP_SWITCH) {
+		puppet->depth = puppet->idle_depth;
+		puppet->idle_depth = depth;
+		puppet->on_second = !puppet->on_second;
+	} else if (code == OP_EXEC) {
 		puppet->depth = 0;
+		puppet->idle_depth = 0;
+		puppet->on_second = false;
+	}
 	if (puppet->nr_ops == MAX_OPS || puppet->depth < 0 || puppet->depth > MAX_DEPTH)
 		die("bad script: %d operations, depth %d", puppet->nr_ops, puppet->depth);
 	puppet->stage->script[puppet->nr_ops++] = (struct op){ code, argument };

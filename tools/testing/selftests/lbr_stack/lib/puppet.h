@@ -19,6 +19,9 @@ struct puppet {
 	struct stage *stage;
 	struct capture capture;
 	int depth;		/* after the queued operations */
+	int idle_depth;		/* of the stack that it will not be on then */
+	bool on_second;
+	bool in_handler[2][MAX_DEPTH];	/* the call at that depth is a signal */
 	int nr_ops;
 	bool spinning;
 	uint64_t started_ns;	/* when its last script began */
@@ -41,7 +44,7 @@ void puppet_stop(struct puppet *puppet);
 void puppet_queue(struct puppet *puppet, enum opcode code, unsigned int argument);
 /* Queues random calls, or returns, until the stack is @depth deep. */
 void puppet_go_to(struct puppet *puppet, int depth);
-/* The frames that a task may add or drop between two blocks without any loss. */
+/* The frames that a task may add or drop between two blocks, and not lap the ring. */
 int safe_stride(void);
 /* Like puppet_go_to(), but it blocks after every @stride of them. */
 void puppet_step_to(struct puppet *puppet, int depth, int stride);
@@ -63,6 +66,11 @@ static inline pid_t puppet_tid(const struct puppet *puppet)
 static inline const struct lbr_stack_entry *puppet_frame(const struct puppet *puppet, int index)
 {
 	return &puppet->stage->frames[puppet->stage->depth - 1 - index];
+}
+
+static inline bool is_frame(const struct lbr_stack_entry *frame, uint64_t from, uint64_t to)
+{
+	return from == frame->from && (to == frame->to || (!to && frame->flags & FRAME_INDIRECT));
 }
 
 #endif

@@ -9,7 +9,7 @@ static bool same_frame(const struct puppet *puppet, int frame_index, int entry_i
 	const struct lbr_stack_entry *frame = puppet_frame(puppet, frame_index);
 	const struct capture_entry *entry = &puppet->capture.entries[entry_index];
 
-	return frame->from == entry->from && frame->to == entry->to && frame->kind == entry->kind;
+	return is_frame(frame, entry->from, entry->to) && frame->kind == entry->kind;
 }
 
 static const char *header_fault(const struct puppet *puppet)
@@ -40,21 +40,15 @@ const char *puppet_fault(const struct puppet *puppet)
 
 	if (fault)
 		return fault;
-	for (int i = 0; i < capture_contiguous(capture); i++)
+	for (int i = 0; i < capture->nr; i++)
 		if (i >= depth || !same_frame(puppet, i, i))
 			return text("entry %d is wrong", i);
-	if (capture->nr != depth && !(capture->flags & FLAGS_INCOMPLETE))
+	if (capture->proven != capture->nr)
+		return "not all entries are proven";
+	if ((capture->nr != depth || puppet->stage->on_second) &&
+	    !(capture->flags & FLAGS_INCOMPLETE))
 		return "frames are missing, and no flag says so";
 	return NULL;
-}
-
-bool puppet_has_dead_frames(const struct puppet *puppet)
-{
-	int matched = 0;
-
-	for (int i = 0; i < (int)puppet->stage->depth && matched < puppet->capture.nr; i++)
-		matched += same_frame(puppet, i, matched);
-	return matched < puppet->capture.nr;
 }
 
 static const char *describe(uint64_t from, uint64_t to, enum lbr_stack_kind kind)
@@ -84,9 +78,8 @@ bool puppet_complain(const struct puppet *puppet, const char *fault)
 
 			seen = describe(entry->from, entry->to, entry->kind);
 		}
-		note("%4d %-36s %c %s%s", i, truth,
-		     i < depth && i < capture->nr && same_frame(puppet, i, i) ? ' ' : '!', seen,
-		     i == capture->gap_after ? " (gap follows)" : "");
+		note("%4d %-36s %c %s", i, truth,
+		     i < depth && i < capture->nr && same_frame(puppet, i, i) ? ' ' : '!', seen);
 	}
 	return false;
 }
@@ -123,16 +116,6 @@ bool puppet_shows_flagged_stack(struct puppet *puppet, unsigned int flags, int f
 		return false;
 	if (!(puppet->capture.flags & flags))
 		return puppet_complain(puppet, text("it should have one of the flags %#x", flags));
-	return capture_contiguous(&puppet->capture) >= frames ||
-	       puppet_complain(puppet, text("it should have %d contiguous entries", frames));
-}
-
-bool puppet_shows_live_frames(struct puppet *puppet)
-{
-	const struct capture *capture = puppet_capture(puppet);
-	int depth = puppet->stage->depth, matched = 0;
-
-	for (int i = 0; i < capture->nr && matched < depth; i++)
-		matched += same_frame(puppet, matched, i);
-	return matched == depth || puppet_complain(puppet, text("frame %d is missing", matched));
+	return puppet->capture.nr >= frames ||
+	       puppet_complain(puppet, text("it should have %d entries", frames));
 }

@@ -10,11 +10,9 @@
 
 /*
  * What is wrong with the capture last read, or NULL. Flags excuse missing
- * frames, but never a wrong one above the gap.
+ * frames, but never a wrong one.
  */
 const char *puppet_fault(const struct puppet *puppet);
-/* Whether a frame that is no longer open follows the gap. */
-bool puppet_has_dead_frames(const struct puppet *puppet);
 /* Prints the seed, and the true stack beside the capture. Returns false. */
 bool puppet_complain(const struct puppet *puppet, const char *fault);
 
@@ -24,9 +22,7 @@ bool puppet_shows_true_stack(struct puppet *puppet);
 bool puppet_shows_whole_stack(struct puppet *puppet);
 /* The same here, and after each return on the way out. */
 bool puppet_stays_whole(struct puppet *puppet);
-/* Right, with at least @frames contiguous entries and one of @flags. */
+/* Right, with at least @frames entries and one of @flags. */
 bool puppet_shows_flagged_stack(struct puppet *puppet, unsigned int flags, int frames);
-/* Every open frame is there, in order, whatever else is. */
-bool puppet_shows_live_frames(struct puppet *puppet);
 
 #endif

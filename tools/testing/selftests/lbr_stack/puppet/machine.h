@@ -10,33 +10,63 @@
 #undef __always_inline
 #include <linux/compiler.h>
 
+#include "sites.h"
+
 #ifdef __x86_64__
 #define ONE_REGISTER_ARGUMENT
 #define NR_MMAP		__NR_mmap
 #define SYSCALL		"syscall\n"
-#define LOAD_LABEL	"lea 1f(%%rip), "
 #define SP		"%%rsp"
 #define BP		"%%rbp"
+#define SI		"%%rsi"
 #define BX		"%%rbx"
+#define CX		"%%rcx"
+#define DX		"%%rdx"
+#define WORD		"8"
+#define ADDRESS_OF(label, reg)	"lea " label "(%%rip), " reg "\n"
+#define ARGUMENT	"D"
+#define OTHER_REGISTERS	"rax", "rbx", "rdx", "rsi", "r8", "r9", "r10", "r11", "r12", "r13", \
+			"r14", "r15"
 #else
 #define ONE_REGISTER_ARGUMENT __attribute__((regparm(1)))
 #define NR_MMAP		__NR_mmap2
 #define SYSCALL		"int $0x80\n"
-#define LOAD_LABEL	"mov $1f, "
 #define SP		"%%esp"
 #define BP		"%%ebp"
+#define SI		"%%esi"
 #define BX		"%%ebx"
+#define CX		"%%ecx"
+#define DX		"%%edx"
+#define WORD		"4"
+#define ADDRESS_OF(label, reg)	"mov $" label ", " reg "\n"
+#define ARGUMENT	"a"
+#define OTHER_REGISTERS	"ebx", "edx", "esi", "edi"
 #endif
 
-struct stage;
+#define TEXT_OF(text)	#text
+#define VALUE_OF(macro)	TEXT_OF(macro)
 
 /* sites.S and what it jumps to. Hidden, so that there is nothing to relocate. */
 #pragma GCC visibility push(hidden)
-extern const char functions[], direct_sites[], indirect_sites[], retpoline_site[], retpoline[];
+extern const char functions[], retpoline[], coroutine_start[];
 extern const char scripted_handler[], brief_handler[], restorer[];
-ONE_REGISTER_ARGUMENT void interpret(struct stage *stage);
+void nothing(void);
 ONE_REGISTER_ARGUMENT void start(char **stack);
 #pragma GCC visibility pop
+
+/* A call to make, and then all that is needed to come back to it by a jump. */
+struct call {
+	unsigned long site;	/* in: the offset of the instruction; out: its address */
+	unsigned long target;	/* of an indirect call */
+	unsigned long sp;
+	unsigned long bp;
+	unsigned long resume;
+	__u64 *from;		/* gets the address too */
+};
+
+#define DIRECT_SITES	0
+#define INDIRECT_SITES	(NR_SITES * SITE_SIZE)
+#define RETPOLINE_SITE	(2 * NR_SITES * SITE_SIZE)
 
 /*
  * A system call that first stores the address after it in *@ip, and the stack
@@ -51,7 +81,7 @@ static __always_inline long traced_syscall(long nr, long a, long b, long c, long
 	register long r10 asm("r10") = d;
 	register long r12 asm("r12") = d;
 
-	asm volatile(LOAD_LABEL "%%rcx; mov %%rcx, %1; mov %%rsp, %2\n" SYSCALL "1:"
+	asm volatile("lea 1f(%%rip), %%rcx; mov %%rcx, %1; mov %%rsp, %2\n" SYSCALL "1:"
 		     : "+a"(nr), "+m"(*ip), "+m"(*sp)
 		     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r12)
 		     : "rcx", "r11", "memory");
@@ -104,16 +134,50 @@ static __always_inline void clone_thread(long flags, long *stack)
 #endif
 }
 
-/* Runs the call instruction at @site. An indirect one goes to @target. */
-static __always_inline void call_from(const char *site, const char *target, void *argument)
+#define FIELD(number)	#number "*" WORD "(" CX ")"
+#define NEXT_SITE	"jmp 2f; .balign " VALUE_OF(SITE_SIZE) "\n"
+
+/* Runs one of many call instructions, which lie within the function as a switch's cases do. */
+static __always_inline void make_call(struct call *call, void *argument)
 {
-	asm volatile("push " BP "\n" LOAD_LABEL BX "; push " BX "; jmp *%0; 1: pop " BP
-#ifdef __x86_64__
-		     : "+c"(site), "+d"(target), "+D"(argument) :
-		     : "rax", "rbx", "rsi", "r8", "r9", "r10", "r11", "memory");
-#else
-		     : "+c"(site), "+d"(target), "+a"(argument) : : "ebx", "memory");
-#endif
+	asm volatile(ADDRESS_OF("2f", BX)
+		     "mov " SP ", " FIELD(2) "; mov " BP ", " FIELD(3) "; mov " BX ", " FIELD(4) "\n"
+		     ADDRESS_OF("1f", BX)
+		     "add " FIELD(0) ", " BX "; mov " BX ", " FIELD(0) "\n"
+		     "mov " FIELD(5) ", " SI "; mov " BX ", (" SI ")\n"
+		     "mov " FIELD(1) ", " DX "; jmp *" BX "\n"
+		     ".balign " VALUE_OF(SITE_SIZE) "; 1: .set offset, 0\n"
+		     ".rept " VALUE_OF(NR_SITES) "; call functions + offset; " NEXT_SITE
+		     ".set offset, offset + " VALUE_OF(SITE_SIZE) "; .endr\n"
+		     ".rept " VALUE_OF(NR_SITES) "; call *" DX "; " NEXT_SITE ".endr\n"
+		     "call retpoline; 2:"
+		     : "+c"(call), "+" ARGUMENT(argument) : : OTHER_REGISTERS, "memory");
+}
+
+/* Goes on after @call, as if it had returned. */
+static __always_inline void jump_to(const struct call *call)
+{
+	asm volatile("mov " FIELD(3) ", " BP "; mov " FIELD(2) ", " SP "; jmp *" FIELD(4)
+		     : : "c"(call) : "memory");
+}
+
+static __always_inline void switch_stacks(unsigned long *other_sp)
+{
+	long unused;
+
+	asm volatile("call switch_stacks" : "+" ARGUMENT(other_sp), "=c"(unused)
+		     : : OTHER_REGISTERS, "memory");
+}
+
+/* As 32-bit lazy binding ends. */
+static __always_inline void stray_return(void)
+{
+	asm volatile(ADDRESS_OF("1f", CX) "push " CX "; ret; 1:" : : : "ecx", "memory");
+}
+
+static __always_inline void enter_base(void *argument, void *top)
+{
+	asm volatile("jmp start_base" : : ARGUMENT(argument), "c"(top) : "memory");
 }
 
 static __always_inline void zero_length_call(void)

@@ -2,7 +2,7 @@
 /*
  * A program that calls, returns and blocks as a script tells it to, and writes
  * down its own stack. It has no C library, so the script's frames are all there
- * are: interpret() is jumped to, and must itself call nothing.
+ * are: each function is an interpreter of the script, and calls nothing else.
  */
 #include <linux/futex.h>
 #include <linux/mman.h>
@@ -14,14 +14,25 @@
 #include "script.h"
 
 #define STACK_WORDS	(256 * 1024)
+#define CALL_LENGTH	5
+#define SHORT_CALL	2
 #define MAX_CPUS	8192
 #define BITS_PER_LONG	(8 * sizeof(long))
 #define THREAD_FLAGS	(CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD)
 
 static struct stage *stages;
-static long stacks[MAX_PUPPETS][STACK_WORDS];
+static long stacks[MAX_PUPPETS][STACK_WORDS] __aligned(16);
 static unsigned long cpu_masks[MAX_PUPPETS][MAX_CPUS / BITS_PER_LONG];
 static int watched;
+static struct call calls[MAX_PUPPETS][2][MAX_DEPTH + 1];
+
+/* The stack that a puppet is not running on. */
+static struct idle_stack {
+	unsigned long sp;
+	__u32 depth;
+	struct lbr_stack_entry frames[MAX_DEPTH];
+	long words[STACK_WORDS] __aligned(16);
+} idle_stacks[MAX_PUPPETS];
 
 static __always_inline void exit_thread(void)
 {
@@ -34,52 +45,115 @@ static __always_inline void take_over(struct stage *stage)
 	stage->tid = sys(__NR_gettid, 0, 0, 0, 0);
 }
 
-static __always_inline struct lbr_stack_entry *push(struct stage *stage, const char *from,
-						    const char *to, enum lbr_stack_kind kind)
+static __always_inline struct lbr_stack_entry *push(struct stage *stage, const char *to,
+						    enum lbr_stack_kind kind, __u32 flags)
 {
 	struct lbr_stack_entry *frame = &stage->frames[stage->depth++];
 
-	frame->from = (unsigned long)from;
+	frame->from = 0;
 	frame->to = (unsigned long)to;
 	frame->kind = kind;
+	frame->flags = flags;
 	return frame;
+}
+
+/* The call that is made at @depth. */
+static __always_inline struct call *call_at(struct stage *stage, __u32 depth)
+{
+	return &calls[stage - stages][stage->on_second][depth];
 }
 
 static __always_inline void call(struct stage *stage, struct op op)
 {
 	unsigned int site = op.argument % NR_SITES * SITE_SIZE;
 	const char *target = functions + op.argument / NR_SITES % NR_SITES * SITE_SIZE;
-	const char *from = direct_sites + site, *to = functions + site;
+	struct call *call = call_at(stage, stage->depth);
+	const char *to = functions + site;
 
+	call->site = DIRECT_SITES + site;
 	if (op.code == OP_CALL_INDIRECT) {
-		from = indirect_sites + site;
+		call->site = INDIRECT_SITES + site;
 		to = target;
 	} else if (op.code == OP_CALL_RETPOLINE) {
-		from = retpoline_site;
+		call->site = RETPOLINE_SITE;
 		to = retpoline;
 	}
-	push(stage, from, to, LBR_STACK_KIND_CALL);
-	call_from(from, target, stage);
+	call->target = (unsigned long)target;
+	call->from = &push(stage, to, LBR_STACK_KIND_CALL,
+			   op.code == OP_CALL_INDIRECT ? FRAME_INDIRECT : 0)->from;
+	make_call(call, stage);
 	stage->depth--;
 }
 
-static __always_inline void call_in_child(struct stage *stage, struct op op)
+static __always_inline void call_perhaps_in_child(struct stage *stage, struct op op)
 {
 	long flags = op.code == OP_CALL_VFORKED ? CLONE_VM | CLONE_VFORK : 0;
-	long child = sys(__NR_clone, flags | SIGCHLD, 0, 0, 0);
+	int forks = op.code == OP_CALL_FORKED || op.code == OP_CALL_VFORKED;
+	long child = forks ? sys(__NR_clone, flags | SIGCHLD, 0, 0, 0) : 0;
 
-	if (!child) {
+	if (child) {
+		sys(__NR_wait4, child, 0, 0, 0);
 		take_over(stage);
-		call(stage, op);
-		exit_thread();
+		return;
 	}
-	sys(__NR_wait4, child, 0, 0, 0);
-	take_over(stage);
+
+	if (forks)
+		take_over(stage);
+	call(stage, op);
+	if (forks)
+		exit_thread();
+}
+
+static __always_inline void jump(struct stage *stage, __u32 depth)
+{
+	stage->depth = depth + 1;
+	jump_to(call_at(stage, depth));
+}
+
+static __always_inline void switch_context(struct stage *stage)
+{
+	struct idle_stack *idle = &idle_stacks[stage - stages];
+	__u32 depth = stage->depth;
+
+	if (!idle->sp) {
+		long *words = &idle->words[STACK_WORDS - 4];
+
+		words[1] = (long)coroutine_start;
+		words[2] = (long)stage;
+		idle->sp = (unsigned long)words;
+	}
+
+	for (__u32 i = 0; i < depth || i < idle->depth; i++) {
+		struct lbr_stack_entry frame = stage->frames[i];
+
+		stage->frames[i] = idle->frames[i];
+		idle->frames[i] = frame;
+	}
+	stage->depth = idle->depth;
+	idle->depth = depth;
+	stage->on_second = !stage->on_second;
+	switch_stacks(&idle->sp);
+}
+
+/* Fills a buffer with the return addresses of open calls, and of some that have closed. */
+static __always_inline void litter(struct stage *stage, unsigned long *buffer, __u32 words)
+{
+	__u32 choices = stage->depth < MAX_DEPTH - 8 ? stage->depth + 8 : MAX_DEPTH;
+	__u32 stride = stage->next_op % 3;
+
+	for (__u32 i = 0; i < words; i++) {
+		const struct lbr_stack_entry *frame =
+			&stage->frames[(stage->depth - 1 + choices * words - i * stride) % choices];
+
+		buffer[i] = frame->from + (frame->flags ? SHORT_CALL : CALL_LENGTH);
+	}
+	asm volatile("" : : "r"(buffer) : "memory");
 }
 
 static __always_inline void raise_signal(struct stage *stage)
 {
-	struct lbr_stack_entry *frame = push(stage, 0, scripted_handler, LBR_STACK_KIND_SIGNAL);
+	struct lbr_stack_entry *frame = push(stage, scripted_handler, LBR_STACK_KIND_SIGNAL,
+					     FRAME_INDIRECT);
 
 	traced_syscall(__NR_tkill, stage->tid, SIGUSR1, 0, (long)stage, &frame->from, &stage->sp);
 	stage->depth--;
@@ -126,22 +200,19 @@ static __always_inline void migrate(struct stage *stage, unsigned int cpu)
 	mask[cpu / BITS_PER_LONG] = 0;
 }
 
-static __always_inline void enter(struct stage *stage)
+static __always_inline void enter(struct stage *stage, void *top)
 {
 	take_over(stage);
 	stage->depth = 0;
+	stage->on_second = 0;
 	stage->futex_nr = __NR_futex;
 	stage->watched = (unsigned long)&watched;
-#ifdef __x86_64__
-	asm volatile("jmp interpret" : : "D"(stage) : "memory");
-#else
-	asm volatile("jmp interpret" : : "a"(stage) : "memory");
-#endif
+	enter_base(stage, top);
 }
 
 static ONE_REGISTER_ARGUMENT void thread_main(struct stage *stage)
 {
-	enter(stage);
+	enter(stage, &stacks[stage - stages][STACK_WORDS - 4]);
 }
 
 static __always_inline void start_thread(unsigned int index)
@@ -170,7 +241,7 @@ static __always_inline void exec_again(struct stage *stage)
 	__builtin_trap();
 }
 
-ONE_REGISTER_ARGUMENT void interpret(struct stage *stage)
+static __always_inline void interpret(struct stage *stage)
 {
 	for (;;) {
 		struct op op = stage->script[stage->next_op++];
@@ -179,11 +250,9 @@ ONE_REGISTER_ARGUMENT void interpret(struct stage *stage)
 		case OP_CALL:
 		case OP_CALL_INDIRECT:
 		case OP_CALL_RETPOLINE:
-			call(stage, op);
-			break;
 		case OP_CALL_FORKED:
 		case OP_CALL_VFORKED:
-			call_in_child(stage, op);
+			call_perhaps_in_child(stage, op);
 			break;
 		case OP_SIGNAL:
 			raise_signal(stage);
@@ -192,6 +261,15 @@ ONE_REGISTER_ARGUMENT void interpret(struct stage *stage)
 			return;
 		case OP_ZERO_LENGTH_CALL:
 			zero_length_call();
+			break;
+		case OP_STRAY_RETURN:
+			stray_return();
+			break;
+		case OP_JUMP:
+			jump(stage, op.argument);
+			break;
+		case OP_SWITCH:
+			switch_context(stage);
 			break;
 		case OP_BLOCK:
 		case OP_SPIN:
@@ -230,9 +308,36 @@ ONE_REGISTER_ARGUMENT void interpret(struct stage *stage)
 			break;
 		case OP_CRASH:
 			__builtin_trap();
+		default:
+			/* Never reached. A function that calls gets an aligned frame, as most have. */
+			nothing();
 		}
 	}
 }
+
+/* Each shape has its own frame, which is what the kernel has to find its way through. */
+#define SHAPE(name, buffer_declaration, words)						\
+__attribute__((visibility("hidden"))) ONE_REGISTER_ARGUMENT void name(struct stage *stage)	\
+{											\
+	buffer_declaration;								\
+											\
+	litter(stage, buffer, words);							\
+	interpret(stage);								\
+	asm volatile("" : : "r"(buffer) : "memory");					\
+}
+
+#define SOME_WORDS	(1 + stage->next_op % 37)
+
+SHAPE(base, unsigned long buffer[1], 0)
+SHAPE(second_base, unsigned long buffer[1], 0)
+SHAPE(shape_0, unsigned long buffer[1], 0)
+SHAPE(shape_1, unsigned long buffer[3], 3)
+SHAPE(shape_2, unsigned long buffer[24], 24)
+SHAPE(shape_3, unsigned long buffer[40], 0)
+SHAPE(shape_4, unsigned long *buffer = __builtin_alloca(SOME_WORDS * sizeof(long)), SOME_WORDS)
+SHAPE(shape_5, unsigned long buffer[8] __aligned(64), 8)
+SHAPE(shape_6, unsigned long buffer[SOME_WORDS] __aligned(32), SOME_WORDS)
+SHAPE(shape_7, unsigned long buffer[150], 150)
 
 static __always_inline void set_handler(int signal, const char *handler, long flags)
 {
@@ -253,5 +358,5 @@ ONE_REGISTER_ARGUMENT void start(char **stack)
 			  MAP_SHARED);
 	set_handler(SIGUSR1, scripted_handler, SA_NODEFER);
 	set_handler(SIGUSR2, brief_handler, 0);
-	enter(&stages[stack[2][0] - 'a']);
+	enter(&stages[stack[2][0] - 'a'], stack);
 }

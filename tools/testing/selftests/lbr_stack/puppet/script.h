@@ -23,6 +23,9 @@ enum opcode {
 	OP_SIGNAL,		/* the handler goes on with the script */
 	OP_RETURN,		/* from a function or a handler */
 	OP_ZERO_LENGTH_CALL,
+	OP_STRAY_RETURN,	/* a return that no call is paired with */
+	OP_JUMP,		/* like longjmp(); argument: a depth whose open call is no signal */
+	OP_SWITCH,		/* like swapcontext(), between the thread's stack and a second */
 
 	OP_BLOCK,		/* ends a script */
 	OP_SPIN,		/* so does this, but only preemption takes the CPU */
@@ -41,6 +44,9 @@ enum opcode {
 	OP_CRASH,
 };
 
+/* In a true frame's flags: only the hardware knows the target, so a capture may lack it. */
+#define FRAME_INDIRECT	0x100
+
 struct op {
 	__u16 code;
 	__u16 argument;
@@ -57,7 +63,9 @@ struct stage {
 	__aligned_u64 ip;		/* where it blocked */
 	__aligned_u64 sp;
 	__aligned_u64 watched;		/* an address */
-	struct lbr_stack_entry frames[MAX_DEPTH];	/* the true stack, oldest first */
+	__aligned_u64 on_second;	/* which of the two stacks it runs on */
+	/* The true stack, oldest first. */
+	struct lbr_stack_entry frames[MAX_DEPTH];
 	struct op script[MAX_OPS];
 };
 

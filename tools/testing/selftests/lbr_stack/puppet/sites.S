@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Call instructions and functions at addresses that the puppet can compute.
- * A site is jumped to with a continuation on the stack, and every function
- * jumps on to interpret(), so each frame costs exactly one call and one return.
+ * The functions that the puppet calls. Each jumps on to an interpreter, so a frame
+ * costs exactly one call and one return.
  */
 #include <asm/unistd.h>
 
@@ -13,16 +12,20 @@
 #define CX	%rcx
 #define DX	%rdx
 #define SP	%rsp
+#define BP	%rbp
 #define ARG	%rdi
 #define KEPT	%r12
+#define CALLEE_SAVED rbx, rbp, r12, r13, r14, r15
 #define SYSCALL	syscall
 #else
 #define AX	%eax
 #define CX	%ecx
 #define DX	%edx
 #define SP	%esp
+#define BP	%ebp
 #define ARG	%eax
 #define KEPT	%esi
+#define CALLEE_SAVED ebx, ebp, esi, edi
 #define SYSCALL	int $0x80
 #endif
 
@@ -33,9 +36,10 @@
 \name:
 .endm
 
-.macro resume
-	pop	CX
-	jmp	*CX
+.macro function shape
+	/* Uprobes emulate a jump; this they have to single-step. */
+	mov	CX, DX
+	jmp	shape_\shape
 	.balign	SITE_SIZE
 .endm
 
@@ -46,30 +50,41 @@ _start:
 	jmp	start
 
 symbol functions
-.rept NR_SITES
-	/* Uprobes emulate a jump; this they have to single-step. */
-	mov	CX, DX
-	jmp	interpret
-	.balign	SITE_SIZE
+.rept NR_SITES / NR_SHAPES
+.irp shape, 0, 1, 2, 3, 4, 5, 6, 7
+	function \shape
+.endr
 .endr
 
-symbol direct_sites
-.set index, 0
-.rept NR_SITES
-	call	functions + index * SITE_SIZE
-	resume
-.set index, index + 1
+/*
+ * Makes base() the thread's first function, at the top of the stack that CX names. Like
+ * a C library's, its frame holds no address of code, left over or saved.
+ */
+symbol start_base
+	mov	CX, SP
+	and	$-16, SP
+	mov	SP, DX
+.rept 64
+	push	$0
 .endr
-
-symbol indirect_sites
-.rept NR_SITES
-	call	*DX
-	resume
+	mov	DX, SP
+	push	$0
+.irp register, CALLEE_SAVED
+	xor	%\register, %\register
 .endr
+	jmp	base
 
-symbol retpoline_site
-	call	retpoline
-	resume
+/* Returns on the stack whose pointer *ARG holds, and leaves this one's there. */
+symbol switch_stacks
+	push	BP
+	xchg	SP, (ARG)
+	pop	BP
+	ret
+
+/* Where a second stack first returns to. */
+symbol coroutine_start
+	pop	ARG
+	jmp	second_base
 
 symbol retpoline
 	call	2f
@@ -80,7 +95,7 @@ symbol retpoline
 
 symbol scripted_handler
 	mov	KEPT, ARG
-	jmp	interpret
+	jmp	shape_0
 
 symbol brief_handler
 	call	1f
@@ -88,6 +103,9 @@ symbol brief_handler
 1:	call	2f
 	ret
 2:	ret
+
+symbol nothing
+	ret
 
 symbol restorer
 	mov	$(__NR_rt_sigreturn), %eax

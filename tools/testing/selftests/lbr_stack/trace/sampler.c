@@ -70,8 +70,18 @@ bool sampler_next(struct sampler *sampler)
 	nr = *word++;
 	if (sampler->attr.branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX)
 		word++;
-	for (sampler->seen.nr = 0; nr; nr--, word += 3)
-		seen_add(&sampler->seen, word[0], word[1]);
+	sampler->seen.lacks = 0;
+	sampler->seen.proven = 0;
+	for (sampler->seen.nr = 0; nr; nr--, word += 3) {
+		struct perf_branch_entry entry;
+
+		memcpy(&entry, word, sizeof(entry));
+		sampler->seen.proven += entry.type != PERF_BR_UNKNOWN;
+		if (!entry.from && nr == 1)
+			sampler->seen.lacks = entry.to;
+		else
+			seen_add(&sampler->seen, entry.from, entry.to);
+	}
 
 	/* perf cannot parse a sample that lacks a word, such as hw_idx with no entries. */
 	memcpy(&header, sampler->ring.record, sizeof(header));

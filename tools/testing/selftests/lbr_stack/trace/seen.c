@@ -30,14 +30,22 @@ bool seen_is_innermost(const struct seen *seen, const struct puppet *puppet, int
 {
 	struct seen truth = {};
 
-	for (int i = 0; i < nr; i++)
-		seen_add(&truth, puppet_frame(puppet, i)->from, puppet_frame(puppet, i)->to);
+	for (int i = 0; i < nr; i++) {
+		const struct lbr_stack_entry *frame = puppet_frame(puppet, i);
+		/* A sample has the user IP for an innermost target that is not known. */
+		bool lacks_target = i < seen->nr && frame->flags & FRAME_INDIRECT &&
+				    (!seen->to[i] || (!i && seen->to[i] == puppet->stage->ip));
+
+		seen_add(&truth, frame->from, lacks_target ? seen->to[i] : frame->to);
+	}
 	return same_entries(seen, &truth);
 }
 
 bool seen_is_whole_stack(const struct seen *seen, const struct puppet *puppet)
 {
-	return seen_is_innermost(seen, puppet, (int)puppet->stage->depth);
+	if (seen->lacks)
+		note("the sample says that it is short: %#lx", seen->lacks);
+	return seen_is_innermost(seen, puppet, (int)puppet->stage->depth) && !seen->lacks;
 }
 
 bool seen_is_capture(const struct seen *seen, const struct capture *capture)

@@ -10,6 +10,8 @@
 struct seen {
 	pid_t tid;
 	int nr;
+	int proven;	/* in a sample: the entries that have a branch type */
+	uint64_t lacks;	/* in a sample: the flags in the entry that ends a short stack */
 	uint64_t from[MAX_SEEN];	/* newest first */
 	uint64_t to[MAX_SEEN];
 };

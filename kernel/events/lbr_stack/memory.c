@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Who pays for the memory of records, and how much an ordinary user may have. */
+
+#include <linux/memcontrol.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/user.h>
+#include <linux/slab.h>
+
+#include "internal.h"
+
+atomic_long_t lbr_stack_bytes;
+
+/* The task's memory cgroup pays, whoever arms it, but nothing is OOM-killed for it. */
+void *lbr_stack_alloc_for(struct task_struct *task, size_t size)
+{
+	struct mem_cgroup *memcg, *old;
+	void *memory;
+
+	/* task_lock() keeps the mm, with no reference that we might have to drop last. */
+	task_lock(task);
+	memcg = get_mem_cgroup_from_mm(task->mm);
+	task_unlock(task);
+
+	old = set_active_memcg(memcg);
+	memory = kvmalloc(size, GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
+	set_active_memcg(old);
+	mem_cgroup_put(memcg);
+
+	if (memory)
+		atomic_long_add(size, &lbr_stack_bytes);
+	return memory;
+}
+
+/* Memory from lbr_stack_alloc_for() is on its way to being freed. */
+void lbr_stack_free_bytes(size_t size)
+{
+	atomic_long_sub(size, &lbr_stack_bytes);
+}
+
+/* What perf allows a user for its rings, though counted apart so that perf loses nothing. */
+static unsigned long locked_page_limit(struct task_struct *task)
+{
+	if (sysctl_perf_event_paranoid < 0)
+		return ULONG_MAX;
+
+	return (sysctl_perf_event_mlock >> (PAGE_SHIFT - 10)) * num_online_cpus() +
+	       (task_rlimit(task, RLIMIT_MEMLOCK) >> PAGE_SHIFT);
+}
+
+/* Charges @task's user. Returns that user, or NULL if they are at their limit. */
+struct user_struct *lbr_stack_lock_memory(struct task_struct *task, size_t size)
+{
+	struct user_struct *user;
+
+	scoped_guard(rcu)
+		user = get_uid(__task_cred(task)->user);
+
+	if (atomic_long_add_return(PFN_UP(size), &user->lbr_stack_pages) <= locked_page_limit(task))
+		return user;
+
+	lbr_stack_unlock_memory(user, size);
+	return NULL;
+}
+
+void lbr_stack_unlock_memory(struct user_struct *user, size_t size)
+{
+	if (!user)
+		return;
+
+	atomic_long_sub(PFN_UP(size), &user->lbr_stack_pages);
+	free_uid(user);
+}

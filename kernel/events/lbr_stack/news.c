@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The hardware's account of the running task's calls, between two walks. It may hold
+ * calls that longjmp() or an exception has closed, so only a walk can use it.
+ */
+
+#include <asm/lbr_stack.h>
+
+#include "internal.h"
+
+#define MAX_CALL_LENGTH	15
+
+DEFINE_PER_CPU(struct lbr_news, lbr_stack_news);
+
+/* Comes before the recorder collects again, which overwrites its buffer. */
+void lbr_stack_hold_news(struct lbr_news *news)
+{
+	struct lbr_stack_delta *delta = &news->delta;
+
+	if (delta->branches == news->held)
+		return;
+
+	for (unsigned int i = 0; i < delta->nr; i++)
+		news->held[i] = delta->branches[i];
+	delta->branches = news->held;
+}
+
+/* For news that are pending, and held. */
+void lbr_stack_add_news(struct lbr_news *news, const struct lbr_stack_delta *more)
+{
+	struct lbr_stack_delta *delta = &news->delta;
+	unsigned int closed = min(more->returns, delta->nr);
+
+	delta->nr -= closed;
+	delta->returns += more->returns - closed;
+
+	if (more->lost || delta->nr + more->nr > ARRAY_SIZE(news->held)) {
+		delta->lost = true;
+		delta->nr = 0;
+	}
+
+	for (unsigned int i = 0; i < more->nr; i++)
+		news->held[delta->nr++] = more->branches[i];
+}
+
+/* The newest of the oldest @nr calls that could return to @ret. */
+const struct lbr_stack_branch *lbr_stack_find_news(const struct lbr_stack_delta *delta,
+						   unsigned int nr, unsigned long ret)
+{
+	while (nr--) {
+		if (ret - 1 - delta->branches[nr].from < MAX_CALL_LENGTH)
+			return &delta->branches[nr];
+	}
+
+	return NULL;
+}
+
+/* Where a call that returns to @ret went, by the hardware. Only a hint, which a proof checks. */
+unsigned long lbr_stack_seen_target(unsigned long ret)
+{
+	struct lbr_news *news = this_cpu_ptr(&lbr_stack_news);
+	const struct lbr_stack_branch *call;
+	struct lbr_stack_record *rec;
+
+	guard(irqsave)();
+	call = lbr_stack_find_news(&news->delta, news->pending ? news->delta.nr : 0, ret);
+	if (call)
+		return call->to;
+
+	rec = lbr_stack_owned(current);
+	for (unsigned int i = lbr_stack_has_calls(rec) ? rec->calls.kept : 0; i--;) {
+		if (rec->calls.frames[i].ret == ret)
+			return rec->calls.frames[i].to;
+	}
+
+	return 0;
+}
+
+/* Where the function that has this slot was at the last walk, or 0. A hint as well. */
+unsigned long lbr_stack_seen_inside(unsigned long slot, unsigned long ret)
+{
+	struct lbr_stack_record *rec;
+
+	guard(irqsave)();
+	rec = lbr_stack_owned(current);
+	for (unsigned int i = 1; lbr_stack_has_calls(rec) && i < rec->calls.kept; i++) {
+		const struct lbr_frame *frame = &rec->calls.frames[i - 1];
+
+		if (frame->slot == slot && frame->ret == ret)
+			return frame[1].ret;
+	}
+
+	return 0;
+}
