@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <elf.h>
+#include <errno.h>
+
+#include "branch.h"
+#include "callchain.h"
+#include "dso.h"
+#include "event.h"
+#include "lbr-callchain.h"
+#include "map.h"
+#include "map_symbol.h"
+#include "symbol.h"
+
+/*
+ * The address in the innermost user function. The target of the newest call is a poor
+ * second: it is a PLT stub, or a function that has since left by a tail call.
+ */
+u64 lbr_callchain__leaf(struct perf_sample *sample)
+{
+	const struct ip_callchain *chain = sample->callchain;
+
+	for (u64 i = 0; i + 1 < chain->nr; i++) {
+		if (chain->ips[i] == PERF_CONTEXT_USER)
+			return chain->ips[i + 1];
+	}
+
+	return perf_sample__branch_entries(sample)[0].to;
+}
+
+/* A tracepoint's sample has entries that are no calls: for an empty stack, and for a short one. */
+bool lbr_callchain__is_mark(const struct branch_entry *entry)
+{
+	return !entry->from || entry->from == entry->to;
+}
+
+/* A function in a file of its own, for a stack that lacks its outer frames to start from. */
+static struct map_symbol *missing_callers(void)
+{
+	static struct map_symbol missing;
+	struct dso *dso;
+
+	if (missing.map)
+		return &missing;
+
+	dso = dso__new("[lbr]");
+	missing.sym = symbol__new(0, 1, STB_GLOBAL, STT_FUNC, "[truncated]");
+	if (dso && missing.sym) {
+		dso__insert_symbol(dso, missing.sym);
+		dso__set_loaded(dso);
+		missing.map = map__new2(0, dso);
+	}
+
+	dso__put(dso);
+	return missing.map ? &missing : NULL;
+}
+
+int lbr_callchain__add_mark(struct callchain_cursor *cursor, const struct branch_entry *entry)
+{
+	struct map_symbol *missing;
+
+	if (entry->from)
+		return 0;
+
+	missing = missing_callers();
+	if (!missing)
+		return -ENOMEM;
+
+	return callchain_cursor_append(cursor, 0, missing, false, NULL, 0, 0, 0, NULL);
+}
