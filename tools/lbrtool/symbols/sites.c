@@ -62,19 +62,24 @@ size_t frame_sites(const struct stack *stack, size_t index, bool source_lines,
 /* Takes over @label. */
 static const struct site *intern_site(struct site_table *table, struct site site, char *label)
 {
-	char *key = xasprintf("%016lx%p %d %d %u %s\n%s",
-			      site.frame.dso ? site.frame.offset : site.frame.address,
-			      (void *)site.frame.dso, site.kind, site.frame.gap_follows, site.line,
-			      site.source_file ?: "", label);
-	const char *names = key + 2 * sizeof(u64);
-	struct hashmap_entry *entry = hashmap_insert(&table->sites_by_key, key, strlen(key));
-	struct hashmap_entry *namesake;
+	const char *file = site.source_file ?: "";
+	/* The key is these words, the file and the label. Namesakes differ only in the first. */
+	u64 words[] = {
+		site.frame.dso ? site.frame.offset : site.frame.address, (uintptr_t)site.frame.dso,
+		(u64)site.line << 32 | site.kind << 1 | site.frame.gap_follows,
+	};
+	size_t size = sizeof(words) + strlen(file) + 1 + strlen(label);
+	char *key = xmalloc(size + 1);
+	struct hashmap_entry *entry, *namesake;
 
+	stpcpy(stpcpy(mempcpy(key, words, sizeof(words)), file) + 1, label);
+	entry = hashmap_insert(&table->sites_by_key, key, size);
 	if (entry->value) {
 		free(label);
 	} else {
 		entry->value = xmalloc(sizeof(site));
-		namesake = hashmap_insert(&table->sites_by_name, names, strlen(names));
+		namesake = hashmap_insert(&table->sites_by_name, key + sizeof(*words),
+					  size - sizeof(*words));
 		namesake->value = namesake->value ?: entry->value;
 		site.namesake = namesake->value;
 		site.label = label;

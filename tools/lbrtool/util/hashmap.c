@@ -17,16 +17,22 @@ static u64 mix(u64 hash, u64 word)
 
 u64 hash_bytes(const void *data, size_t size)
 {
-	u64 hash = GOLDEN_RATIO + size, word;
+	u64 even = GOLDEN_RATIO + size, odd = ~GOLDEN_RATIO, words[2];
 	const u8 *bytes = data;
 
-	for (; size >= sizeof(word); size -= sizeof(word), bytes += sizeof(word)) {
-		memcpy(&word, bytes, sizeof(word));
-		hash = mix(hash, word);
+	/* Two chains, so that the CPU can work on both at once. */
+	for (; size >= sizeof(words); size -= sizeof(words), bytes += sizeof(words)) {
+		memcpy(words, bytes, sizeof(words));
+		even = mix(even, words[0]);
+		odd = mix(odd, words[1]);
 	}
-	for (word = 0; size; size--)
-		word = word << 8 | *bytes++;
-	return mix(hash, word);
+	for (u32 half; size >= sizeof(half); size -= sizeof(half), bytes += sizeof(half)) {
+		memcpy(&half, bytes, sizeof(half));
+		even = mix(even, half);
+	}
+	while (size--)
+		odd = mix(odd, *bytes++);
+	return mix(mix(0, even), odd);
 }
 
 /* The key's slot, or the empty one where it belongs. */
