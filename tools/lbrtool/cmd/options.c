@@ -11,6 +11,7 @@
 #include "util/number.h"
 
 #define MAX_OPTIONS	32
+#define STATE_LETTERS	"RSDTtZXIP"
 /* getopt_long() gives an option without a letter as this plus its index. */
 #define NO_LETTER	256
 
@@ -68,12 +69,24 @@ int options_parse(int argc, char **argv, const char *help, const struct cmd_opti
 
 int options_take_pids(int argc, char **argv, struct pid_list *pids)
 {
-	pid_t pid;
-
-	for (int i = optind; i < argc; i++) {
-		if (!parse_pid(argv[i], &pid))
+	for (int i = optind; i < argc; i++)
+		if (!pid_list_parse(pids, argv[i]))
 			return usage_error(argv[0], "'%s' is not a PID", argv[i]);
-		pid_list_add(pids, pid);
+	return 0;
+}
+
+int options_take_processes(int argc, char **argv, struct pid_list *pids)
+{
+	for (int i = optind; i < argc; i++) {
+		if (pid_list_parse(pids, argv[i]))
+			continue;
+		if (!argv[i][strspn(argv[i], "0123456789, ")])
+			return usage_error(argv[0], "'%s' is not a PID", argv[i]);
+		if (!pid_list_add_named(pids, argv[i])) {
+			pr_err("no process is named '%s'; give a PID, or a name as 'ps -e' shows it",
+			       argv[i]);
+			return EXIT_FAILURE;
+		}
 	}
 	return 0;
 }
@@ -106,6 +119,12 @@ const char *option_time(const char *text, void *ns)
 const char *option_time_above_zero(const char *text, void *ns)
 {
 	return option_time(text, ns) ?: *(u64 *)ns ? NULL : "give a time above zero";
+}
+
+const char *option_states(const char *text, void *string)
+{
+	return strpbrk(text, STATE_LETTERS) && !text[strspn(text, STATE_LETTERS ",")] ?
+	       option_text(text, string) : "give letters from " STATE_LETTERS;
 }
 
 const char *option_wait_kinds(const char *text, void *mask)

@@ -28,8 +28,10 @@ struct cmd_option {
  */
 int options_parse(int argc, char **argv, const char *help, const struct cmd_option *options,
 		  bool ends_in_command);
-/* Adds the remaining arguments to @pids. Returns 0, or EXIT_USAGE after a message. */
+/* Adds the remaining arguments, each PID or PID,PID. Returns 0, or EXIT_USAGE after a message. */
 int options_take_pids(int argc, char **argv, struct pid_list *pids);
+/* The same, but an argument may be a name. One that no process has gives EXIT_FAILURE. */
+int options_take_processes(int argc, char **argv, struct pid_list *pids);
 
 /* Parsers, by the type of their value. */
 const char *option_text(const char *text, void *string);
@@ -37,6 +39,8 @@ const char *option_mode(const char *text, void *string);
 const char *option_ring_size(const char *text, void *string);
 const char *option_time(const char *text, void *ns);
 const char *option_time_above_zero(const char *text, void *ns);
+/* The letters of thread states, as in ps. Commas may stand between them. */
+const char *option_states(const char *text, void *string);
 const char *option_wait_kinds(const char *text, void *mask);
 
 #endif /* LBRTOOL_CMD_OPTIONS_H */

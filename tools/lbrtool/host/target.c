@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <dirent.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/magic.h>
 #include <mntent.h>
 #include <stdio.h>
@@ -13,6 +14,13 @@
 #include "util/alloc.h"
 #include "util/error.h"
 #include "util/file.h"
+#include "util/hashmap.h"
+#include "util/number.h"
+
+#define PID_SEPARATORS	", \t\r\n"
+/* The kernel cuts a process's name to this length. */
+#define COMM_LENGTH	15
+#define DELETED_SUFFIX	" (deleted)"
 
 void pid_list_add(struct pid_list *list, pid_t pid)
 {
@@ -20,6 +28,24 @@ void pid_list_add(struct pid_list *list, pid_t pid)
 		if (list->pids[i] == pid)
 			return;
 	*array_add(list->pids, list->count) = pid;
+}
+
+bool pid_list_parse(struct pid_list *list, const char *text)
+{
+	char *copy = xstrdup(text), *rest, *word = strtok_r(copy, PID_SEPARATORS, &rest);
+	size_t count = list->count;
+	bool valid = word;
+	pid_t pid;
+
+	for (; valid && word; word = strtok_r(NULL, PID_SEPARATORS, &rest)) {
+		valid = parse_pid(word, &pid);
+		if (valid)
+			pid_list_add(list, pid);
+	}
+	free(copy);
+	if (!valid)
+		list->count = count;
+	return valid;
 }
 
 /* The process of @id; or 0 if that process has ended, even if it is not yet reaped. */
@@ -38,6 +64,90 @@ static pid_t living_process_of(pid_t id)
 pid_t target_process_of(pid_t id)
 {
 	return living_process_of(id) ?: pr_err("there is no process %d", id);
+}
+
+static bool runs_program(pid_t pid, const char *name)
+{
+	char link[32], path[PATH_MAX] = "";
+	const char *file;
+
+	snprintf(link, sizeof(link), "/proc/%d/exe", pid);
+	if (readlink(link, path, sizeof(path) - 1) <= 0)
+		return false;
+	file = strchr(name, '/') ? path : basename(path);
+	if (strncmp(file, name, strlen(name)) != 0)
+		return false;
+	return !file[strlen(name)] || !strcmp(file + strlen(name), DELETED_SUFFIX);
+}
+
+/* The command line is left unread, because reading it waits for the process's memory. */
+static bool has_name(pid_t pid, const char *name)
+{
+	char *comm = file_read_line("/proc/%d/comm", pid);
+	bool same = comm && (strlen(comm) == COMM_LENGTH ? !strncmp(comm, name, COMM_LENGTH) :
+							   !strcmp(comm, name));
+
+	free(comm);
+	return same || runs_program(pid, name);
+}
+
+size_t pid_list_add_named(struct pid_list *list, const char *name)
+{
+	pid_t *pids;
+	ssize_t count = file_list_ids(&pids, "/proc");
+	size_t found = 0;
+
+	for (ssize_t i = 0; i < count; i++) {
+		if (pids[i] == getpid() || !has_name(pids[i], name) || !living_process_of(pids[i]))
+			continue;
+		pid_list_add(list, pids[i]);
+		found++;
+	}
+	free(pids);
+	return found;
+}
+
+/* Fills @children with a struct pid_list for each pid that is a parent. */
+static void find_children(struct hashmap *children)
+{
+	pid_t *pids;
+	ssize_t count = file_list_ids(&pids, "/proc");
+
+	for (ssize_t i = 0; i < count; i++) {
+		char *stat = file_read(NULL, "/proc/%d/stat", pids[i]);
+		pid_t parent = (pid_t)stat_field(stat, 1);
+		struct hashmap_entry *entry = hashmap_insert(children, &parent, sizeof(parent));
+		struct pid_list *list = entry->value ?: xcalloc(1, sizeof(*list));
+
+		entry->value = list;
+		*array_add(list->pids, list->count) = pids[i];
+		free(stat);
+	}
+	free(pids);
+}
+
+static void free_pid_list(void *value)
+{
+	struct pid_list *list = value;
+
+	free(list->pids);
+	free(list);
+}
+
+void pid_list_add_descendants(struct pid_list *list)
+{
+	struct hashmap children = { };
+
+	find_children(&children);
+	/* The list grows as it is walked, which brings in each generation in turn. */
+	for (size_t i = 0; i < list->count; i++) {
+		const struct pid_list *next = hashmap_get(&children, &list->pids[i], sizeof(pid_t));
+
+		for (size_t j = 0; next && j < next->count; j++)
+			if (next->pids[j] != getpid() && living_process_of(next->pids[j]))
+				pid_list_add(list, next->pids[j]);
+	}
+	hashmap_clear(&children, free_pid_list);
 }
 
 bool target_is_alive(const struct target *target)
@@ -108,6 +218,17 @@ static void list_cgroup(struct pid_list *list, int fd)
 	}
 	if (directory)
 		closedir(directory);
+}
+
+int pid_list_add_cgroup(struct pid_list *list, const char *path)
+{
+	int fd = target_open_cgroup(path);
+
+	if (fd < 0)
+		return -1;
+	list_cgroup(list, fd);
+	close(fd);
+	return 0;
 }
 
 static void list_user_processes(struct pid_list *list)

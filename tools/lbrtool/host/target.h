@@ -25,6 +25,14 @@ struct target {
 
 /* Adds a pid unless it is there. */
 void pid_list_add(struct pid_list *list, pid_t pid);
+/* Adds the ids in "A,B", where white space also separates. False, adding none, for other text. */
+bool pid_list_parse(struct pid_list *list, const char *text);
+/* Adds the processes whose name or program file is @name, but not this one. Returns how many. */
+size_t pid_list_add_named(struct pid_list *list, const char *name);
+/* Adds the processes of a cgroup and of those below it. Returns 0, or -1 after a message. */
+int pid_list_add_cgroup(struct pid_list *list, const char *path);
+/* Adds the living descendants of the processes in @list, but not this process. */
+void pid_list_add_descendants(struct pid_list *list);
 
 /* The process that @id is, or is a thread of; or -1 after a message. */
 pid_t target_process_of(pid_t id);
