@@ -39,9 +39,15 @@ static inline void lbr_stack_task_init(struct task_struct *child)
 }
 
 /* Noted for every task, so that one that is armed later has a place where its stack ends. */
-static inline void lbr_stack_set_top(struct task_struct *task, unsigned long top)
+static inline void lbr_stack_note_top(struct task_struct *child)
 {
-	task->lbr_stack_top = top;
+	child->lbr_stack_top = user_stack_pointer(task_pt_regs(child));
+}
+
+/* A program's first thread has the top in its mm. */
+static inline void lbr_stack_forget_top(void)
+{
+	current->lbr_stack_top = 0;
 }
 
 int lbr_stack_event_init(struct perf_event *event);
@@ -60,7 +66,8 @@ void lbr_stack_notes_free(struct list_head *notes);
 static __always_inline bool lbr_stack_in_use(void) { return false; }
 static inline void lbr_stack_forget_settings(void) { }
 static inline void lbr_stack_task_init(struct task_struct *child) { }
-static inline void lbr_stack_set_top(struct task_struct *task, unsigned long top) { }
+static inline void lbr_stack_note_top(struct task_struct *child) { }
+static inline void lbr_stack_forget_top(void) { }
 
 #ifdef CONFIG_PERF_EVENTS
 static inline int lbr_stack_event_init(struct perf_event *event)
@@ -157,8 +164,8 @@ static inline void lbr_stack_emergency_stop(void)
 
 static inline void lbr_stack_fork(struct task_struct *child, bool has_new_stack)
 {
-	if (IS_ENABLED(CONFIG_LBR_STACK) && has_new_stack)
-		lbr_stack_set_top(child, user_stack_pointer(task_pt_regs(child)));
+	if (has_new_stack)
+		lbr_stack_note_top(child);
 	if (lbr_stack_in_use())
 		__lbr_stack_fork(child);
 }
@@ -166,7 +173,7 @@ static inline void lbr_stack_fork(struct task_struct *child, bool has_new_stack)
 /* A task that has gained privilege loses its own settings, as it does its perf events. */
 static inline void lbr_stack_exec(bool gained_privilege)
 {
-	lbr_stack_set_top(current, 0);
+	lbr_stack_forget_top();
 	if (gained_privilege)
 		lbr_stack_forget_settings();
 	if (lbr_stack_in_use())
