@@ -17,7 +17,7 @@ help: ## list the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-15s %s\n", $$1, $$2 }' Makefile
 
 demo: ## install, build, boot, block a program and show where
-	@$(need) tool rig
+	@$(need) tool rig demo
 	@tools/testing/demo/demo
 
 test: ## lint and all test suites; ONLY=NAME for one suite

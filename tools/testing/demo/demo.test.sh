@@ -9,8 +9,14 @@ is "make demo succeeds" "$status" 0
 ((status == 0)) || diag "$err"
 like "it shows a good record" "$out" $'^status:\tok$'
 like "with the program's own calls" "$out" '^#[0-9]+ 0x[0-9a-f]+ -> 0x[0-9a-f]+ .*/server\+0x'
-is "it ends with the true call chain" "${out##*$'\n'}" \
-	"main → serve → handle_request → read_header → read"
+like "and the true call chain" "$out" '^main → serve → handle_request → read_header → read$'
+
+redis=${out#*redis-server &}
+like "redis, armed late, has a whole stack" "$redis" $'^flags:\t(-|stale)$'
+like "with calls of its own" "$redis" '^#[0-9]+ .* call /usr/bin/redis-'
+like "perf report leads from its first function to the command that sleeps" \
+	"$(tr -s ' |\n-' ' ' <<<"${redis##*perf report}")" \
+	' _start .* main aeMain .* processCommand call debugCommand .*nanosleep '
 
 run "$HERE/demo" --cpu none --smp 1
 check "without branch records the demo fails" test "$status" -ne 0
