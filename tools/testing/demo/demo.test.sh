@@ -19,5 +19,6 @@ like "perf report leads from its first function to the command that sleeps" \
 	' _start .* main aeMain .* processCommand call debugCommand .*nanosleep '
 
 run "$HERE/demo" --cpu none --smp 1
-check "without branch records the demo fails" test "$status" -ne 0
+like "without branch records the demo fails, and says why" "$status $(paste -s <<<"$err")" \
+	'^1 .*lbrtool: .*no branch records'
 unlike "and shows no chain" "$out" 'serve →'

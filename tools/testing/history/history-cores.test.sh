@@ -43,8 +43,6 @@ like "folded" "$("$LBRTOOL" report -f folded bts.core)" \
 	'^smash;.*;main;serve;parse_header;check_field 3$'
 like "folded, of a call stack" "$("$LBRTOOL" report -f folded call-stack.core)" \
 	'^smash;_start;.*;main;serve;parse_header;0x0 1$'
-like "branches" "$("$LBRTOOL" report -f branches branches.core)" \
-	'^0x[0-9a-f]+/0x0( 0x[0-9a-f]+/0x[0-9a-f]+){31}$'
 test_page crash hostile.core
 
 like "abort() has its callers" "$(open_calls abort.core)" ' abort give_up main .* _start$'
@@ -61,7 +59,12 @@ like "frames that longjmp left are dropped" "$(open_calls longjmp.core)" \
 
 refuses "a core without notes says how to get them" unarmed.core "no branch records.*lbrtool run"
 note=$(($(grep -a -b -o -m 1 LBR_STACK branches.core | head -n 1 | cut -d: -f1) + 12))
-# damage WHAT OFFSET-IN-NOTE BYTES REGEX
+# Each interrupt uses up one of the hardware's 32 entries, so read the count from the note.
+entries=$(od -A n -t u4 -j $((note + 16)) -N 4 branches.core)
+like "--format branches has each entry of the note" "$("$LBRTOOL" report -f branches branches.core)" \
+	"^0x[0-9a-f]+/0x0( 0x[0-9a-f]+/0x[0-9a-f]+){$((entries - 1))}\$"
+
+# damage WHAT OFFSET-IN-NOTE BYTES REGEX: overwrites part of the note, and expects an error.
 damage() {
 	cp branches.core damaged.core
 	printf '%b' "$3" | dd of=damaged.core bs=1 seek=$((note + $2)) conv=notrunc status=none
@@ -77,7 +80,7 @@ head -c $((note + 100)) branches.core >cut.core
 refuses "a core cut inside the note" cut.core 'cut short'
 refuses "a core on a pipe" <(cat branches.core) 'save it to a file'
 
-# nameless WHAT CORE WARNING
+# nameless WHAT CORE WARNING: the report must warn, and name none of the program's functions.
 nameless() {
 	run "$LBRTOOL" report "$2"
 	like "$1: the report says so" "$status $err" "^0 lbrtool: warning: .*$3"

@@ -69,10 +69,10 @@ check "SIGSTOP stops it" wait_until 60 has '^State:.*stop' status
 kill -CONT $pid
 check "SIGCONT resumes it" runs_on
 check "freeze" "$LBRTOOL" freeze $pid
-runs_on
+must runs_on
 before=$(seen)
-runs_on
-is "a frozen record stays as it is while the task runs" "$(seen)" "${before:-none}"
+must runs_on
+is "a frozen record stays as it is while the task runs" "$(seen)" "$before"
 like "show prints its branches" "$("$LBRTOOL" show $pid | tr '\n' ' ')" 'frozen.* tick x[0-9]+'
 check "thaw" "$LBRTOOL" thaw $pid
 check "a thawed record goes on" wait_until 60 eval "! has frozen lbr_stack && moved_from $before"

@@ -13,8 +13,8 @@ selftests() {
 	! is_long_run || patience=(--timeout 0)
 	relay "run-selftests ${*:2}" "$LBR_ROOT/tools/testing/run-selftests" \
 		"${patience[@]}" "${@:2}" | tee "$log"
-	is "${3-}: nothing is skipped without cause" \
-		"$(grep -a '# SKIP' "$log" | grep -a -v -E "# SKIP ($1)")" ""
+	unlike "${3-}: nothing is skipped without cause" \
+		"$(grep -a -E '^(not )?ok ' "$log" | grep -a -v -E "# SKIP ($1)")" '# SKIP'
 }
 
 is_long_run() {

@@ -158,9 +158,13 @@ function is(what, got, wanted) {
 /** @param {(page: Page) => Promise<void>} test */
 async function withPage(test) {
 	const page = new Page();
+	const unfinished = () => is('the browser lasts to the end of the test', false, true);
 
+	// If Chromium dies, no answer comes, and node would exit as if all were well.
+	process.once('beforeExit', unfinished);
 	try {
 		await test(page);
+		process.off('beforeExit', unfinished);
 		is('no console message, and no request for anything but the page', page.problems, []);
 	} finally {
 		await page.close();

@@ -48,3 +48,15 @@ start_blocked() {
 	start "$@"
 	must wait_until 60 is_blocked "$pid"
 }
+
+# let_block PID COUNT: returns once its first thread has blocked COUNT times more, and fails
+# if the process is gone. It calls no other function, so that another shell can be given it.
+let_block() {
+	local first now
+
+	until ((now > first + $2)); do
+		sleep 0.1
+		now=$(sed -n 's/^voluntary_ctxt_switches:\t//p' "/proc/$1/status") || return
+		: "${first:=$now}"
+	done
+}

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# What a suite needs to print TAP. It works on the host and in the guest.
+# The checks that suites use, on the host and in the guest. Each prints a line of TAP.
 # A check that fails does not end the suite; it makes the exit status 1.
 
 # shellcheck source=scripts/lib/common.sh
@@ -16,7 +16,7 @@ GUEST=$HERE/$(basename "$0" .test.sh).guest.sh
 # Public recordings from real CPUs. They are not in the repository.
 # shellcheck disable=SC2034 # for the suites
 REAL_FILES=${LBR_TEST_PERF_DATA:-$LBR_ROOT/../shared/perf-data}
-# BPF is loaded only into the guest's kernel. lbrvm does not pass this on.
+# BPF may be loaded only into the guest's kernel. lbrvm does not pass this variable on.
 [[ -d /run/lbrvm ]] || export LBRTOOL_NO_BPF=1
 TAP_TMP=$(mktemp -d -t lbr-test.XXXXXX)
 tap_exit_hooks=()
@@ -27,14 +27,14 @@ tap_finish() {
 	for hook in "${tap_exit_hooks[@]}"; do
 		eval "$hook"
 	done
-	# A file, so that a failure in a subshell or a pipeline counts too.
+	# not_ok leaves a file, because a subshell or a pipeline cannot set our variables.
 	[[ ! -e $TAP_TMP/.failed ]] || status=1
 	rm -rf "$TAP_TMP"
 	exit "$status"
 }
 trap tap_finish EXIT
 
-# at_exit COMMAND-STRING: use this instead of trap.
+# at_exit COMMAND-STRING: run it when the suite ends. A trap would replace tap_finish.
 at_exit() {
 	tap_exit_hooks+=("$1")
 }
@@ -68,27 +68,65 @@ check() {
 	if output=$("${@:2}" 2>&1); then ok "$1"; else not_ok "$1" "failed: ${*:2}" "$output"; fi
 }
 
+# silent WHAT COMMAND...: passes if COMMAND succeeds and prints nothing.
+silent() {
+	local output
+
+	if output=$("${@:2}" 2>&1) && [[ -z $output ]]; then
+		ok "$1"
+	else
+		not_ok "$1" "failed, or was not silent: ${*:2}" "$output"
+	fi
+}
+
+# A command that failed usually leaves empty output, so none of the checks below passes on it.
+
 # is WHAT GOT WANTED
 is() {
-	if [[ $2 == "$3" ]]; then ok "$1"; else not_ok "$1" "got:" "$2" "wanted:" "$3"; fi
+	if [[ -z $3 ]]; then
+		not_ok "$1" "the wanted text is empty; to check for no output, use silent"
+	elif [[ $2 == "$3" ]]; then
+		ok "$1"
+	else
+		not_ok "$1" "got:" "$2" "wanted:" "$3"
+	fi
 }
 
-# like WHAT TEXT REGEX: passes if a line of TEXT matches, as for grep -E.
+# tap_grep WHAT TEXT STATUS COMPLAINT GREP-ARGUMENT...: passes if grep -E exits with STATUS.
+tap_grep() {
+	local status=0
+
+	grep -q -a -E "${@:5}" <<<"$2" || status=$?
+	if [[ $2 != *[![:space:]]* ]]; then
+		not_ok "$1" "there is no text to check"
+	elif ((status == $3)); then
+		ok "$1"
+	else
+		not_ok "$1" "$4" "$2"
+	fi
+}
+
+# like WHAT TEXT REGEX: passes if some line of TEXT matches.
 like() {
-	if grep -q -E -e "$3" <<<"$2"; then ok "$1"; else not_ok "$1" "no /$3/ in:" "$2"; fi
+	tap_grep "$1" "$2" 0 "no /$3/ in:" -e "$3"
 }
 
-# unlike WHAT TEXT REGEX
+# unlike WHAT TEXT REGEX: passes if no line matches.
 unlike() {
-	if grep -q -E -e "$3" <<<"$2"; then not_ok "$1" "found /$3/ in:" "$2"; else ok "$1"; fi
+	tap_grep "$1" "$2" 1 "found /$3/ in:" -e "$3"
+}
+
+# all_like WHAT TEXT REGEX: passes if every line matches.
+all_like() {
+	tap_grep "$1" "$2" 1 "a line lacks /$3/ in:" -v -e "$3"
 }
 
 # between WHAT NUMBER LEAST MOST
 between() {
-	if [[ $2 =~ ^[0-9]+$ ]] && (($2 >= $3 && $2 <= $4)); then
+	if [[ "$2 $3 $4" =~ ^[0-9]+\ -?[0-9]+\ [0-9]+$ ]] && (($2 >= $3 && $2 <= $4)); then
 		ok "$1"
 	else
-		not_ok "$1" "got '$2', wanted $3 to $4"
+		not_ok "$1" "got '$2', wanted '$3' to '$4'"
 	fi
 }
 

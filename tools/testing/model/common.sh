@@ -108,8 +108,9 @@ check_branches() {
 
 	for program in loop loop32; do
 		found=$(stacks branches "$program" | in_rounds)
-		is "$cpu: -b gives only true runs of branches in $program" \
-			"$(awk -v truth="$truth" '!index(truth, $0)' <<<"$found")" ""
+		all_like "$cpu: -b gives only true runs of branches in $program" \
+			"$(awk -v truth="$truth" 'NF { print index(truth, $0) ? "true" : $0 }' <<<"$found")" \
+			'^true$'
 		is "$cpu: ... $depth deep" "$(longest_line <<<"$found")" "$depth"
 	done
 
@@ -120,8 +121,8 @@ check_branches() {
 		"indirect_call>leaf $depth"
 
 	found=$(stacks frozen loop)
-	is "$cpu: a PMI freezes the LBR before its handler runs" \
-		"$(awk '{ print $NF }' <<<"$found" | grep -c -v -F "${ROUND// /$'\n'}")" 0
+	all_like "$cpu: a PMI freezes the LBR before its handler runs" \
+		"$(awk '{ print $NF }' <<<"$found")" "^(${ROUND// /|})$"
 	is "$cpu: ... and comes at each overflow" "$(wc -l <<<"$found")" $((8 * ROUNDS / 200003))
 }
 

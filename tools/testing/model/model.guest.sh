@@ -103,4 +103,3 @@ dmesg >boot.log
 for step in "${@:3}"; do
 	"$step"
 done
-ok "$cpu: the guest ran every step"

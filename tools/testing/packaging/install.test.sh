@@ -15,12 +15,12 @@ must git clone -q "file://$LBR_ROOT" clone
 must env LBR_CACHE="$TAP_TMP/cache" make -C clone install PREFIX=/opt/lbr DESTDIR="$TAP_TMP/staged"
 must env LBR_CACHE="$TAP_TMP/cache" make -C clone deb DIST="$TAP_TMP"
 check "the rig was not built for it" test ! -e cache/linux -a ! -e cache/qemu
-is "the build leaves the checkout clean" "$(git -C clone status --porcelain)" ""
+silent "the build leaves the checkout clean" git -C clone status --porcelain
 rm -rf clone
 
 must dpkg-deb -x lbrtool_*.deb unpacked
 like "the package names its libraries" "$(dpkg-deb -f lbrtool_*.deb Depends)" 'libdw1'
-unlike "all its files are root's" "$(dpkg-deb -c lbrtool_*.deb | cut -d ' ' -f 2)" '[^rot/]'
+all_like "all its files are root's" "$(dpkg-deb -c lbrtool_*.deb | cut -d ' ' -f 2)" '^root/root$'
 for prefix in staged/opt/lbr unpacked/usr; do
 	check "$prefix has the manual page" test -s "$prefix"/share/man/man1/lbrtool.1*
 	check "$prefix has the completion" test -s "$prefix/share/bash-completion/completions/lbrtool"

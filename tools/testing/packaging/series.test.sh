@@ -73,8 +73,8 @@ rm "$tree/tools/lbrtool"
 
 project apply TREE="$tree"
 like "make apply succeeds, and says what to do next" "$status ${out//$'\n'/ }" '^0 .*LBR_STACK'
-is "its result is that of git am" "$(git -C "$tree" --git-dir="$trees/am/.git" --work-tree=. \
-	status --porcelain --untracked-files=no)" ""
+silent "its result is that of git am" git -C "$tree" --git-dir="$trees/am/.git" --work-tree=. \
+	status --porcelain --untracked-files=no
 refused "a tree that has the work already" "$tree" 'already has'
 is "nothing was written through a hard link" "$(fingerprint "$PRISTINE")" "$untouched"
 

@@ -36,7 +36,8 @@ expect() {
 	for from in in.data -; do
 		run "$patched" inject -s "$@" -i "$from" -o out.data < <(cat in.pipe)
 		got+=("$status $(blocks out.data)")
-		got+=("0 $("$patched" inject -s "$@" -i "$from" < <(cat in.pipe) 2>/dev/null | blocks -)")
+		"$patched" inject -s "$@" -i "$from" < <(cat in.pipe) 2>/dev/null | blocks - >piped
+		got+=("${PIPESTATUS[0]} $(<piped)")
 	done
 	is "$what" "$(printf '%s\n' "${got[@]}" | uniq)" "0 $wanted"
 	if [[ $warning ]]; then
@@ -59,7 +60,6 @@ same_as_upstream() {
 	local fields=comm,tid,cpu,time,period,event,ip
 
 	must "$stock" inject -s -i in.data -o before.data
-	must test -n "$("$stock" script -i before.data -F "$fields")"
 	must "$patched" inject -s -i in.data -o after.data
 	is "$1" "$("$stock" script -i after.data -F "$fields")" \
 		"$("$stock" script -i before.data -F "$fields")"

@@ -7,12 +7,12 @@
 
 # refused SCENE WHAT REGEX
 refused() {
-	like "$on: $2" "$(paste -s "$1.err")" "$3.*status 1\$"
+	like "$on: $2" "$(paste -s "refuse_$1.err")" "$3.*status 1\$"
 }
 
 play stock none two_waits twins crowd bare_twins state short_lived past_end min_time \
 	min_time_past_end attach all cgroup namespace overflow registers \
-	no_privilege capabilities switched_off no_lbr no_btf
+	refuse_{no_privilege,capabilities,switched_off,no_lbr,no_btf}
 check_two_waits bpf
 check_twins twins "stacks with the same ip and sp are told apart"
 check_summed twins
@@ -33,8 +33,8 @@ stuck='^sleeping 1 [0-9]{9,} .* _*clone3?;start_thread;stuck;_*(libc_)?pause$'
 like "$on: a thread still blocked at the end counts" "$(paths past_end)" "$stuck"
 like "$on: it does with --min-time too" "$(paths min_time_past_end)" "$stuck"
 like "$on: --min-time keeps a long block" "$(paths min_time)" ' _start;.*;main;long_wait;nap;'
-is "$on: --min-time keeps no short one" \
-	"$(paths min_time_past_end | awk '$3 / $2 < 500e6')" ""
+all_like "$on: --min-time keeps no short one" \
+	"$(paths min_time_past_end | awk '{ print ($3 / $2 >= 500e6 ? "long" : "short"), $0 }')" '^long '
 
 like "$on: -p has the thread that was blocked all along" "$(paths attach)" "$stuck"
 like "$on: -p has whole stacks" "$(paths attach)" ' _start;.*;main;nap_for_ever;nap;'

@@ -4,8 +4,8 @@
 # SCENE.out and SCENE.err here, and leaves the slow analysis to the host.
 # Usage: record-bpf.guest.sh PROGRAMS SCENE...
 
-# shellcheck source=tools/testing/lib/tap.sh
-. "$(dirname "$0")/../lib/tap.sh"
+# shellcheck source=tools/testing/lib/processes.sh
+. "$(dirname "$0")/../lib/processes.sh"
 
 [[ -d /run/lbrvm ]] || die "this loads BPF programs: run it inside lbrvm"
 
@@ -23,7 +23,7 @@ record() {
 begin() {
 	"$LBRTOOL" record --source bpf -o "$scene.data" "$@" <&0 &
 	recorder=$!
-	wait_until 120 test -s "$scene.data"
+	must wait_until 120 test -s "$scene.data"
 }
 
 end() {
@@ -36,18 +36,6 @@ is_paused() {
 	[[ $(<"/proc/$1/syscall") == "$SYS_PAUSE "* ]]
 }
 
-switches() {
-	sed -n 's/^voluntary_ctxt_switches:\t//p' "/proc/$1/status"
-}
-
-has_switched() {
-	(($(switches "$1") >= $2))
-}
-
-let_it_nap() {
-	wait_until 120 has_switched "$1" $(($(switches "$1") + 40))
-}
-
 # find_sleeper PID: sets $sleeper to its thread that never wakes, once that has blocked.
 find_sleeper() {
 	local task
@@ -55,14 +43,14 @@ find_sleeper() {
 	for task in "/proc/$1/task/"*; do
 		[[ ${task##*/} == "$1" ]] || sleeper=${task##*/}
 	done
-	wait_until 60 is_paused "$sleeper"
+	must wait_until 60 is_paused "$sleeper"
 }
 
 # Sets $pid and $sleeper.
 start_stuck() {
 	"$odd" stuck >"$TAP_TMP/$scene" &
 	pid=$!
-	wait_until 60 grep -q -s ready "$TAP_TMP/$scene"
+	must wait_until 60 grep -q -s ready "$TAP_TMP/$scene"
 	find_sleeper "$pid"
 }
 
@@ -82,10 +70,10 @@ scene_short_lived() {
 # until_stuck OPTION...
 until_stuck() {
 	begin "$@" --state S -- sh -c "echo \$\$ >$TAP_TMP/pid; exec $odd stuck"
-	wait_until 120 grep -q ready "$scene.out"
+	must wait_until 120 grep -q ready "$scene.out"
 	pid=$(<"$TAP_TMP/pid")
 	find_sleeper "$pid"
-	let_it_nap "$pid"
+	let_block "$pid" 40
 	end
 }
 
@@ -97,7 +85,7 @@ scene_attach() {
 	start_stuck
 	begin --state S -p "$pid"
 	"$odd" deep
-	let_it_nap "$pid"
+	let_block "$pid" 40
 	end
 	kill "$pid"
 }
@@ -130,14 +118,17 @@ scene_capabilities() {
 		"$LBRTOOL" record --source bpf -o "$scene.data" --state S -- "$odd" deep
 }
 
+# On a kernel without our kfunc, these two capabilities are not enough.
+scene_refuse_capabilities() { scene_capabilities; }
+
 # With the recorder stopped, nobody empties the ring.
 scene_overflow() {
 	mkfifo "$TAP_TMP/go"
 	begin --state S -- "$odd" heavy <>"$TAP_TMP/go"
-	wait_until 120 grep -q ready "$scene.out"
+	must wait_until 120 grep -q ready "$scene.out"
 	kill -STOP "$recorder"
 	echo >"$TAP_TMP/go"
-	wait_until 120 grep -q "done" "$scene.out"
+	must wait_until 120 grep -q "done" "$scene.out"
 	kill -CONT "$recorder"
 	wait "$recorder"
 }
@@ -153,7 +144,7 @@ scene_arming() {
 	shell=$!
 	begin -p "$pid,$shell"
 	echo >"$TAP_TMP/fork"
-	wait_until 60 test -s "$TAP_TMP/child"
+	must wait_until 60 test -s "$TAP_TMP/child"
 	child=$(<"$TAP_TMP/child")
 	echo "during $(cat /proc/{"$pid","$pid/task/$sleeper","$child"}/lbr_mode | paste -s)"
 	end
@@ -161,26 +152,26 @@ scene_arming() {
 	kill "$pid" "$child"
 }
 
-scene_no_privilege() {
+scene_refuse_no_privilege() {
 	setpriv --reuid 65534 --clear-groups --regid 65534 \
 		"$LBRTOOL" record --source bpf -o /dev/shm/nobody.data -- true
 }
 
-scene_no_btf() {
+scene_refuse_no_btf() {
 	mount -t tmpfs none /sys/kernel/btf
 	at_exit "umount /sys/kernel/btf"
 	record -- true
 }
 
-scene_switched_off() { LBRTOOL_NO_BPF=1 record -- true; }
-scene_no_lbr() { record --stacks lbr -- true; }
+scene_refuse_switched_off() { LBRTOOL_NO_BPF=1 record -- true; }
+scene_refuse_no_lbr() { record --stacks lbr -- true; }
 
 # Its innermost frame can be unwound only from bp.
 scene_registers() {
 	"$odd" sized >"$TAP_TMP/$scene" &
 	pid=$!
-	wait_until 60 grep -q ready "$TAP_TMP/$scene"
-	wait_until 60 is_paused "$pid"
+	must wait_until 60 grep -q ready "$TAP_TMP/$scene"
+	must wait_until 60 is_paused "$pid"
 	"$LBRTOOL" show --json --source unwind "$pid"
 	LBRTOOL_NO_BPF=1 "$LBRTOOL" show --json --source unwind "$pid"
 	kill "$pid"

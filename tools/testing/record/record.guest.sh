@@ -20,25 +20,14 @@ perf_record() {
 	perf-stock record -q -N -B --no-bpf-event -o "$1.data" "${@:2}" -- "${two_waits[@]}" >"$1.log"
 }
 
-# let_block PID: returns once its first thread has blocked 20 times more.
-let_block() {
-	local first now
-
-	until ((now > first + 20)); do
-		sleep 0.1
-		now=$(sed -n 's/^voluntary_ctxt_switches:\t//p' "/proc/$1/status")
-		: "${first:=$now}"
-	done
-}
-
 # move_unseen PID: has it change its callers while its record is frozen.
 move_unseen() {
-	let_block "$1"
+	let_block "$1" 20
 	echo 1 >"/proc/$1/lbr_freeze"
 	kill -USR1 "$1"
-	let_block "$1"
+	let_block "$1" 20
 	echo 0 >"/proc/$1/lbr_freeze"
-	let_block "$1"
+	let_block "$1" 20
 }
 
 has_grown() {
@@ -59,7 +48,7 @@ waiter=$pid
 must mkdir -p /sys/fs/cgroup/service/inner
 record cgroup --cgroup service -- \
 	sh -c "echo \$\$ >/sys/fs/cgroup/service/inner/cgroup.procs; exec ${two_waits[*]}"
-record attach -p "$waiter" --wakers -- bash -c "$(declare -f let_block); let_block $waiter"
+record attach -p "$waiter" --wakers -- bash -c "$(declare -f let_block); let_block $waiter 20"
 like "the process is disarmed afterwards" "$(<"/proc/$waiter/lbr_stack")" $'^status:\toff'
 for signal in INT KILL; do
 	spawn "$LBRTOOL" record --source lbr -p "$waiter" -o $signal.data
@@ -113,3 +102,4 @@ perf-stock record -q -o - -z -a -e sched:sched_switch --call-graph lbr --no-bpf-
 	"${two_waits[@]}" 2>perf-piped.log | cat >perf-piped.data
 like "perf's kernel frames are named, on the kernel that they are from" \
 	"$("$LBRTOOL" report -k --no-lines -f folded perf-task.data 2>&1)" ';long_wait;.*;do_nanosleep;'
+dmesg >kernel.log

@@ -64,13 +64,21 @@ is "pprof" "$(decode_pprof phases.data | awk '
 	END { for (i = 0; i < depth; i++) printf "%s", strings[name_of[function_of[stack[i]]]] }')" \
 	'300 3000000000 "phase_two""_start"'
 
+# is_plain_text WHAT FILE WORD: it has WORD, which follows a control character in a name.
+is_plain_text() {
+	like "$1 has the hostile name" "$(<"$2")" "$3"
+	is "$1 has no control character" "$(tr -d '\t\n\040-\176\200-\377' <"$2" | wc -c)" 0
+	LC_ALL=C unlike "$1 has none of Unicode's either" "$(<"$2")" $'\xc2[\x80-\x9f]'
+	check "$1 is UTF-8" iconv -f UTF-8 -t UTF-8 "$2"
+}
+
 for format in text json folded trace html; do
-	"$LBRTOOL" report -k -f $format hostile.data >"hostile.$format" 2>>hostile.errors
+	"$LBRTOOL" report -k -f $format hostile.data >"hostile.$format"
+	is "$format takes hostile names" $? 0
+	is_plain_text $format "hostile.$format" '\[31m'
 done
-for output in hostile.{text,json,folded,trace,html,errors}; do
-	is "$output has no control character" "$(tr -d '\t\n\040-\176\200-\377' <"$output" | wc -c)" 0
-	check "$output is UTF-8" iconv -f UTF-8 -t UTF-8 "$output"
-done
+"$LBRTOOL" report $'missing\e[31m\xc2\x9b\xff' 2>hostile.error
+is_plain_text "an error message" hostile.error '\[31m'
 is "hostile names keep folded's lines and fields" \
 	"$(awk -F';' '{ print NF }' hostile.folded | uniq -c | xargs)" '4 4'
 is "and come back from json" "$(jq -c '[.paths[].comm]' hostile.json)" \

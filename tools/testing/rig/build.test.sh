@@ -8,7 +8,7 @@
 
 cd "$TAP_TMP" || exit
 
-# Sync a toy project into a toy tree. Prints the files that were written.
+# Sync a toy project into a toy tree. Prints "wrote" and the files that were written.
 resync() (
 	# shellcheck disable=SC2034 # source.sh reads them
 	local PRISTINE=$TAP_TMP/pristine LBR_ROOT=$TAP_TMP/project
@@ -17,7 +17,7 @@ resync() (
 	rm -rf staged
 	stage staged linux kernel
 	sync_tree tree staged
-	list_files tree -newermt 2002-01-01 | paste -s -d ' '
+	list_files tree -newermt 2002-01-01 | xargs echo wrote
 )
 
 # hook TEXT
@@ -33,19 +33,19 @@ touch -d 2001-01-01 pristine/kernel/*
 echo new >project/kernel/new.c
 printf '# a comment\nhook.patch\n' >project/patches/linux/series
 hook one
-is "a first sync writes the patched file and ours" "$(resync)" "kernel/a.c kernel/new.c"
+is "a first sync writes the patched file and ours" "$(resync)" "wrote kernel/a.c kernel/new.c"
 is "and not through a hard link" "$(cat tree/kernel/a.c pristine/kernel/a.c)" $'a\none\na'
 touch project/kernel/new.c project/patches/linux/*
-is "new times alone touch nothing" "$(resync)" ""
+is "new times alone touch nothing" "$(resync)" wrote
 echo newer >project/kernel/new.c
-is "an edit touches that file" "$(resync)" "kernel/new.c"
+is "an edit touches that file" "$(resync)" "wrote kernel/new.c"
 hook two
-is "an edit to a patch touches what it patches" "$(resync)" "kernel/a.c"
+is "an edit to a patch touches what it patches" "$(resync)" "wrote kernel/a.c"
 sed -i 's/^ a$/-gone\n+here/' project/patches/linux/hook.patch
 run resync
 like "a patch that does not fit is named" "$status ${err##*$'\n'}" '^1 .*hook.patch does not fit'
 rm project/kernel/new.c project/patches/linux/series
-is "a dropped patch touches its file" "$(resync)" "kernel/a.c"
+is "a dropped patch touches its file" "$(resync)" "wrote kernel/a.c"
 check "and with our file gone too, the tree is pristine" diff -r pristine tree
 
 mkdir bin
@@ -61,8 +61,8 @@ run "${packages[@]}" tool rig
 like "only what is missing is installed" "$(<apt.log)" 'recommends not-installed$'
 run "${packages[@]}" tools
 like "an unknown group is refused" "$status $err" "^2 .*no group 'tools'"
-unlike "each line of packages.list has a known group" "$(grep -v -E \
-	'^(#|(tool|rig|test|lint|bench|cross) [a-z0-9.+-]+$)' "$LBR_ROOT/scripts/packages.list")" .
+all_like "each line of packages.list has a known group" "$(<"$LBR_ROOT/scripts/packages.list")" \
+	'^(#|(tool|rig|test|lint|bench|cross) [a-z0-9.+-]+$)'
 
 # finds LINTER FILE TEXT
 finds() {

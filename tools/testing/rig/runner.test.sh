@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # The suite runner and tap.sh: no kind of failure may count as a pass.
+# shellcheck disable=SC2016 # the probe's shell expands these
 # shellcheck source=tools/testing/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
 
@@ -34,6 +35,18 @@ like "a failure is shown with its detail" "$out" '# wanted:'
 counts "between has two bounds, and needs a number" \
 	'between a 1 1 1; between b 0 1 2; between c 3 1 2; between d "" 0 1' \
 	"1: 1 passed, 3 failed, 0 skipped"
+counts "all_like and silent" 'all_like a ab ^a; silent b true
+	all_like c "$(printf "a\nb")" ^a; silent d false; silent e echo word' \
+	"1: 2 passed, 3 failed, 0 skipped"
+counts "no check passes on empty output" \
+	'is a "" ""; like b "" "^"; unlike c "" x; all_like d "" "^"; between e 0 "" ""' \
+	"1: 0 passed, 5 failed, 0 skipped"
+counts "nor with a broken pattern" 'like a x "("; unlike b x "("; all_like c x "("' \
+	"1: 0 passed, 3 failed, 0 skipped"
+counts "a misspelt check" $'lkie a x y\nok b' "1: 1 passed, 1 failed, 0 skipped"
+counts "a check that bash skips" $'is a $((1 / 0)) 1\nok b' "1: 1 passed, 1 failed, 0 skipped"
+counts "a job that was killed is no error" $'sh -c "kill -KILL \\$\\$"\nok a' \
+	"0: 1 passed, 0 failed, 0 skipped"
 counts "numbered results" 'printf "ok 1 a\nnot ok 2 b\nok 3 # SKIP c\n# ok 4\nokay\n"' \
 	"1: 1 passed, 1 failed, 1 skipped"
 counts "a bad exit status" 'ok a; exit 3' "1: 1 passed, 1 failed, 0 skipped"

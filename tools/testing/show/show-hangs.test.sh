@@ -54,6 +54,12 @@ start_blocked "$hangs" open "$TAP_TMP/fifo"
 is "a path argument" "$(query '.threads[0].wait | "\(.syscall) \(.object)"' "$pid")" \
 	"openat $TAP_TMP/fifo"
 
+# uncounted_ns [up]: the scheduler's clock, which show reads, leaves out interrupts and stolen
+# time. /proc/stat has these three totals in hundredths of a second, and "up" rounds each up.
+uncounted_ns() {
+	awk -v up=$# '$1 == "cpu" { printf "%.0f\n", ($7 + $8 + $9 + 3 * up) * 1e7 }' /proc/stat
+}
+
 before=$(date +%s%N)
 start_blocked "$hangs" epoll
 run "$LBRTOOL" show "$pid"
@@ -61,10 +67,12 @@ like "the socket behind an epoll, and the timeout" "$out" \
 	'epoll_wait on fd 6 \(epoll of fd 5 \(tcp listening on 127.0.0.1:[0-9]+\)\), timeout 1h 00m'
 unlike "a thread that sleeps on is not polling" "$out" polling
 if [[ -e /proc/self/sched ]]; then
+	uncounted=$(uncounted_ns) seen_blocked=$(date +%s%N)
 	sleep 0.5
+	asked=$(date +%s%N)
 	blocked=$(query '.threads[0].blocked_ns' "$pid")
-	check "the time blocked lies within what is possible" \
-		test "$blocked" -gt 250000000 -a "$blocked" -lt $(($(date +%s%N) - before))
+	between "the time blocked lies within what was measured" "$blocked" \
+		$((asked - seen_blocked - ($(uncounted_ns up) - uncounted))) $(($(date +%s%N) - before))
 	is "--min-wait keeps a longer wait" "$(query '.threads | length' --min-wait 0.2 "$pid")" 1
 	is "and drops a shorter one" "$(query '.threads | length' --min-wait 1h "$pid")" 0
 else
@@ -96,9 +104,9 @@ is "JSON has the fixed keys" "$(query '[.version, (.threads[0] |
 is "--watch repeats" "$("$LBRTOOL" show --watch=10ms --json "$tid" | head -n 3 | jq .version)" \
 	$'1\n1\n1'
 is "a closed pipe is quiet, even with SIGPIPE ignored" \
-	"$( (trap '' PIPE; "$LBRTOOL" show --watch=10ms --json "$pid" | head -c 1 >/dev/null) 2>&1)" ''
+	"$( (trap '' PIPE; "$LBRTOOL" show --watch=10ms --json "$pid" | head -c 1) 2>&1)" '{'
 "$LBRTOOL" show "$pid" >/dev/full 2>"$TAP_TMP/full"
-like "a full disk is not" "$? $(<"$TAP_TMP/full")" 'cannot write the output'
+like "a full disk is not" "$? $(<"$TAP_TMP/full")" '^1 .*cannot write the output'
 on_terminal() {
 	TERM=xterm script -q -c "$LBRTOOL show --observe 0 $tid" /dev/null </dev/null
 }
@@ -121,7 +129,7 @@ like "a hostile name stays text" "$out" '\(</script>\\x1b\[2J\\x0a\\xff\)'
 like "so does a hostile path, which is still opened" "$out" '#1 +nest +x\\x0ay\+0x'
 run "$LBRTOOL" show --json "$pid"
 is "JSON gives the name back" "$(jq -r '.threads[0].comm' <<<"$out")" $'</script>\e[2J\n\\xff'
-check "and is ASCII with no tag" env LC_ALL=C grep -q -v '[^ -;=?-~]' <<<"$out"
+LC_ALL=C unlike "and is ASCII with no tag" "$out" '[^ -;=?-~]'
 
 if ((EUID == 0)); then
 	chmod 755 "$TAP_TMP"
@@ -136,7 +144,8 @@ if ((EUID == 0)); then
 	if [[ $(cat /proc/sys/kernel/yama/ptrace_scope 2>/dev/null) != [1-3] ]]; then
 		start_blocked "${nobody[@]}" "$hangs" named mine
 		run "${nobody[@]}" "$TAP_TMP/lbrtool" show "$pid"
-		like "a user's own process has its user stack" "$status $out" '#1 +nest'
+		like "a user's own process has its user stack" "$status $(paste -s <<<"$out")" \
+			'^0 .*#1 +nest'
 		like "and wchan for the kernel's" "$out" "^  kernel +$(<"/proc/$pid/wchan")$"
 		like "with a hint" "$err" 'kernel stacks need root'
 	else
@@ -155,6 +164,8 @@ if [[ ! -e /proc/self/lbr_stack ]]; then
 		run "$LBRTOOL" $command
 		like "so does ${command%% *}" "$status $err" '^1 .*CONFIG_LBR_STACK'
 	done
+else
+	skip "the messages on a kernel without the feature" "this machine's kernel has it"
 fi
 
 run "$LBRTOOL" show 2147483647

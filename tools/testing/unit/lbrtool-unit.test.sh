@@ -26,16 +26,19 @@ complete_line() {
 }
 
 manual=$(sed 's/\\-/-/g' "$source_dir/lbrtool.1")
-for command in $("$LBRTOOL" --help | sed -n '/^Commands/,/^$/s/^  \([a-z]*\) .*/\1/p'); do
+commands=$("$LBRTOOL" --help | sed -n '/^Commands/,/^$/s/^  \([a-z]*\) .*/\1/p')
+like "--help lists the commands" "$commands" '^show$'
+for command in $commands; do
 	run "$LBRTOOL" "$command" --help
 	like "$command --help has examples" "$status $(grep Example <<<"$out")" '^0 Example'
 	section=$(sed -n "/^\.SS.*\b$command\b/,/^\.S[SH]/p" <<<"$manual")
-	missing=
-	[[ -n $section ]] || missing=section
-	for option in $(complete_line "$command" --); do
-		[[ $option == --help || $section == *"$option"* ]] || missing+=" $option"
+	options=$(complete_line "$command" --)
+	documented=()
+	for option in $options; do
+		[[ -z $section || ($option != --help && $section != *"$option"*) ]] ||
+			documented+=("$option")
 	done
-	is "the manual page has all of $command" "$missing" ''
+	is "the manual page has all of $command" "${documented[*]}" "$options"
 done
 is "commands are completed" "$(complete_line s)" 'status show'
 is "options are completed" "$(complete_line show --no)" --no-lines
