@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Records Debian's programs from their start (started.data) and once they run (attached.data),
-# and asks gdb where they are (gdb.log). NAME.pid has the thread of each to look at.
+# and asks gdb where they are (gdb.log). NAME.pid has the thread of each to look at,
+# and NAME.maps its mappings.
 # shellcheck source=tools/testing/lib/report.sh
 . "$(dirname "$0")/../lib/report.sh"
 
@@ -49,6 +50,7 @@ check "recording them as they run" "$LBRTOOL" record --source lbr -o attached.da
 declare -A waits=([redis]=epoll_wait [nginx]=epoll_wait [python]=clock_nanosleep [sqlite]=read)
 commands=()
 for name in redis nginx python sqlite; do
+	cat "/proc/$(<$name.pid)/maps" >$name.maps
 	# shellcheck disable=SC2016 # gdb's register
 	commands+=(-ex "attach $(<$name.pid)" -ex "catch syscall ${waits[$name]}"
 		-ex continue -ex "frame apply all -q printf \"$name %lu\\n\", \$pc" -ex delete

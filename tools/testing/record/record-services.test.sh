@@ -4,36 +4,72 @@
 # shellcheck source=tools/testing/lib/report.sh
 . "$(dirname "$0")/../lib/report.sh"
 
+LONGEST_CALL=7
+
 build_lbrtool
 cd "$TAP_TMP" || exit 1
 relay "the services in the rig" "$LBRVM" --smp 1 --timeout 900 -- "$GUEST" </dev/null
 
-# agrees_with_gdb NAME FLAGS ADDRESS...: in every frame that the flags do not disown.
-# gdb has return addresses, at most one instruction on from a call.
-agrees_with_gdb() {
-	local theirs ours=("${@:3}") i
+# gdb_frames NAME: "FILE OFFSET" for each of gdb's frames, innermost first.
+gdb_frames() {
+	local pc range offset file
 
-	mapfile -t theirs < <(awk -v name="$1" '$1 == name { print $2 }' gdb.log)
-	echo "ours: ${ours[*]}"
-	printf '0x%x ' "${theirs[@]}"
-	[[ $2 != *unverified* ]] || ours=("${ours[@]:0:3}")
-	[[ $2 != '[]' ]] || ((${#ours[@]} == ${#theirs[@]})) || return 1
-	((${#ours[@]} >= 3)) || return 1
-	# A report has one address for a place in a library, whichever process it was seen in.
-	for i in "${!ours[@]}"; do
-		((((theirs[i] - ours[i]) & 0xfff) < 8)) || return 1
+	while read -r _ pc; do
+		while read -r range _ offset _ _ file; do
+			((pc < 16#${range%-*} || pc >= 16#${range#*-})) ||
+				echo "$file $((pc - 16#${range%-*} + 16#$offset))"
+		done <"$1.maps"
+	done < <(grep "^$1 [0-9]*$" gdb.log)
+}
+
+# true_frames FRAME...: how many of them, from the innermost on, are those in $theirs. gdb
+# gives the address after a call, and we give the address of the call itself.
+true_frames() {
+	local count=0 frame distance
+
+	for frame; do
+		[[ ${frame% *} == "${theirs[count]% *}" ]] || break
+		distance=$((${theirs[count]##* } - ${frame##* }))
+		((distance >= 0 && distance <= LONGEST_CALL)) || break
+		count=$((count + 1))
 	done
+	echo $count
+}
+
+# flags_admit_it FLAGS RIGHT SHOWN: a short stack is flagged as short, and one with a wrong
+# frame as unverified.
+flags_admit_it() {
+	[[ $1 == *unverified* ]] || { (($2 == $3)) && [[ $1 =~ truncated|gap ]]; }
+}
+
+# check_service RECORDING NAME SYSTEM-CALL: the stack in which it sleeps the longest.
+check_service() {
+	local got theirs flags shown right tally
+
+	mapfile -t theirs < <(gdb_frames "$2")
+	mapfile -t got < <(paths "$1.data" "[.paths[] |
+		select(.state == \"sleeping\" and any(.tids[]; . == $(<"$2.pid")))][0] |
+		.frames[0].function, (.flags - [\"blocked-at-start\", \"blocked-at-end\"] | @text),
+		(.frames[] | select(.tail_call | not) | \"\(.file) \(.offset)\")")
+	flags=${got[1]} shown=$((${#got[@]} - 2)) right=$(true_frames "${got[@]:2}")
+	tally="$right of its $shown frames are true, and gdb has ${#theirs[@]}"
+
+	like "$1 $2 waits in $3" "${got[0]}" "^[_a-zA-Z]*$3$"
+	between "$1 $2 has at least gdb's three innermost frames" "$right" 3 ${#theirs[@]}
+	if ((right == shown && right == ${#theirs[@]})); then
+		ok "$1 $2 has all of gdb's $right frames"
+	elif [[ $1 == started ]] && flags_admit_it "$flags" "$right" "$shown"; then
+		# A large program can overrun the hardware's ring as it starts.
+		skip "$1 $2 has all of gdb's frames" "$2's stack is flagged $flags: $tally"
+	else
+		not_ok "$1 $2 has all of gdb's frames" "$tally; flags $flags" \
+			ours: "${got[@]:2}" "gdb's:" "${theirs[@]}"
+	fi
 }
 
 for recording in started attached; do
-	for service in redis:epoll_wait nginx:epoll_wait python:clock_nanosleep sqlite:read; do
-		name=${service%:*}
-		mapfile -t got < <(paths $recording.data "[.paths[] |
-			select(.state == \"sleeping\" and any(.tids[]; . == $(<"$name.pid")))][0] |
-			.frames[0].function, (.flags - [\"blocked-at-start\", \"blocked-at-end\"] | @text),
-			(.frames[] | select(.tail_call | not).address)")
-		like "$recording $name waits in ${service#*:}" "${got[0]}" "^[_a-zA-Z]*${service#*:}$"
-		check "$recording $name has gdb's frames" agrees_with_gdb "$name" "${got[@]:1}"
-		diag "$((${#got[@]} - 2)) frames, flags ${got[1]}"
-	done
+	check_service $recording redis epoll_wait
+	check_service $recording nginx epoll_wait
+	check_service $recording python clock_nanosleep
+	check_service $recording sqlite read
 done
