@@ -23,7 +23,6 @@ paths() {
 	"$LBRTOOL" report --format json --no-lines "$1" 2>/dev/null | jq -r '
 		def names: [.frames[].function // "?"] | reverse | join(";");
 		def under(f): [.paths[] | select(.state != "runqueue" and any(.frames[]; .function == f))];
-		def ms: (add // 0) / 1e6 | round;
 		'"$2"
 }
 

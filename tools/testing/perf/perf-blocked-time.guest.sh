@@ -24,18 +24,16 @@ record_piped() {
 		cat >"$1.data"
 }
 
-uptime_ms() {
-	local seconds
-
-	read -r seconds _ </proc/uptime
-	echo $((10#${seconds/./} * 10))
+now_ns() {
+	echo "${EPOCHREALTIME/./}000"
 }
 
 # record_stuck NAME OPTION...: interrupt perf once the thread has been blocked for a second.
+# NAME.log gets the bounds of that block, in the form of programs/stopwatch.h.
 record_stuck() {
-	local perf tid start
+	local perf tid start blocked interrupted
 
-	start=$(uptime_ms)
+	start=$(now_ns)
 	mkfifo fifo
 	perf-patched record "${quick[@]}" -q -o "$1.data" "${@:2}" -- \
 		"$programs/block-states" stuck >fifo &
@@ -43,10 +41,12 @@ record_stuck() {
 	read -r tid <fifo
 	rm fifo
 	until [[ $(<"/proc/$tid/syscall") == "$SYS_PAUSE "* ]]; do sleep 0.05; done
+	blocked=$(now_ns)
 	sleep 1
+	interrupted=$(now_ns)
 	kill -INT "$perf"
 	wait "$perf"
-	echo "elapsed_ms $(($(uptime_ms) - start))" >"$1.log"
+	echo "never_wakes $((interrupted - blocked)) $(($(now_ns) - start))" >"$1.log"
 }
 
 record_patched() {
@@ -93,4 +93,5 @@ cd "$(mktemp -d -p /dev/shm)" || exit 1
 
 cat /sys/kernel/tracing/events/sched/sched_switch/format >"format-$kernel.log"
 if [[ $kernel == patched ]]; then record_patched; else record_stock; fi
+dmesg >"kernel-$kernel.log"
 cp ./*.data ./*.log "$results"

@@ -5,6 +5,8 @@
 
 # shellcheck source=tools/testing/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
+# shellcheck source=tools/testing/lib/waits.sh
+. "$LBR_ROOT/tools/testing/lib/waits.sh"
 
 programs=$TAP_TMP/programs
 must "$LBR_ROOT/scripts/build" perf-stock
@@ -21,6 +23,8 @@ for kernel in patched stock; do
 	must "$LBRVM" --kernel $kernel -- "$GUEST" $kernel "$programs" </dev/null
 done
 export HOME=$TAP_TMP
+clock_skew=$(perf_clock_skew kernel-patched.log)
+diag "perf's clock is off by $clock_skew millionths"
 
 # user_chains FILE: print each sample of two-waits as its user functions, innermost first.
 user_chains() {
@@ -40,60 +44,37 @@ inject() {
 	run "$patched" inject -s -i "$1.data" -o out.data "${@:2}"
 }
 
-# report FILE: print "PERCENT OUTER;...;INNER" for each stack of two-waits. perf's
-# own percentages of stacks would be of all tasks, whatever the filter.
-report() {
+# stack_times FILE: print "NANOSECONDS OUTER;...;INNER" for each stack of two-waits.
+stack_times() {
 	"$stock" report -q -i "$1" --no-children --comms two-waits --sort comm,dso \
-		-g folded,0,caller,function,period 2>/dev/null |
-		awk '/^[0-9]+ / { ns[$2] += $1; total += $1 }
-		     END { for (stack in ns) print 100 * ns[stack] / total, stack }'
+		-g folded,0,caller,function,period 2>/dev/null | grep -E '^[0-9]+ '
 }
 
-# blocked_ms FUNCTION: the time in out.data that has FUNCTION on the stack.
-blocked_ms() {
-	"$stock" script -i out.data -F period,ip,sym 2>/dev/null |
-		awk -v RS= -v name="$1" '$0 ~ " " name "(\n|$)" { ns += $1 } END { print int(ns / 1e6) }'
+# blocked_ns FUNCTION [OPTION...]: the time in out.data that has FUNCTION on the stack.
+blocked_ns() {
+	"$stock" script -i out.data -F period,ip,sym "${@:2}" 2>/dev/null |
+		awk -v RS= -v name="$1" '$0 ~ " " name "(\n|$)" { ns += $1 }
+			END { if (NR) printf "%.0f\n", ns }'
 }
 
-# least_ms FUNCTION NAME: nine tenths of what the program is sure that it slept. The rest
-# is for a stall within the scheduler, which neither side accounts for.
-least_ms() {
-	awk -v name="$1" '$1 == name { print int($3 * 0.9 / 1e6) }' "$2.log"
+# check_waits WHAT NAME FILE: each wait has the time that it took, and the spin has none.
+check_waits() {
+	local times wait
+
+	times=$(stack_times "$3")
+	for wait in long_wait short_wait; do
+		check_time "$1: $wait has its time" \
+			"$(awk "/;$wait;/"' { ns += $1 } END { printf "%.0f", ns }' <<<"$times")" \
+			"$2.log" $wait
+	done
+	unlike "$1: the spin has none" "$times" ';spin(;|$)'
 }
 
-# long_share NAME: the least and the most percent that long_wait may have, by the program's
-# own clocks and 3 points more. That is 72 to 78 or so, unless the host stalled it.
-long_share() {
-	awk '{ most[$1] = $2; least[$1] = $3 }
-	     END { printf "%.0f %.0f\n",
-			100 * least["long_wait"] / (least["long_wait"] + most["short_wait"]) - 3,
-			100 * most["long_wait"] / (most["long_wait"] + least["short_wait"]) + 3 }' "$1.log"
-}
-
-# shares WHAT NAME [FILE]: the two waits divide the time, and the spin has none.
-shares() {
-	local least most verdict
-
-	read -r least most < <(long_share "$2")
-	verdict=$(report "${3:-out.data}" | awk -v least="$least" -v most="$most" '
-		function fits(share) { return share > 0 && share >= least && share <= most }
-		/;long_wait;/ { long += $1 }
-		/;short_wait;/ { short += $1 }
-		/;spin(;|$)/ { spins++ }
-		END {
-			printf "%s: ", fits(long) && fits(100 - short) && !spins ? "right" : "wrong"
-			printf "long_wait %.1f%% (%d to %d by its own clocks), ", long, least, most
-			printf "short_wait %.1f%%, %d stacks in spin\n", short, spins
-		}')
-	like "$1" "$verdict" '^right'
-	diag "$verdict"
-}
-
-# exact_shares WHAT NAME: the same, and perf inject has no doubts.
-exact_shares() {
+# check_injected WHAT NAME: the same after perf inject, which must give no warning.
+check_injected() {
 	inject "$2"
-	[[ -z $err ]] || not_ok "$1: no warning" "$err"
-	shares "$1" "$2"
+	is "$1: no warning" "$status:$err" 0:
+	check_waits "$1" "$2" out.data
 }
 
 # The leaf is the target of the last call, which may be a stub; libc may be stripped.
@@ -111,51 +92,60 @@ is "the format of sched_switch is as on the stock kernel" \
 	"$(<format-patched.log)" "$(<format-stock.log)"
 
 for on in 0 1; do
-	exact_shares "75% and 25% per task, schedstats=$on" task-$on
-	exact_shares "75% and 25% with -a, schedstats=$on" all-$on
-	exact_shares "75% and 25% per task with sched_stat events, schedstats=$on" stats-task-$on
-	exact_shares "75% and 25% with -a and sched_stat events, schedstats=$on" stats-all-$on
+	check_injected "per task, schedstats=$on" task-$on
+	check_injected "with -a, schedstats=$on" all-$on
+	check_injected "per task with sched_stat events, schedstats=$on" stats-task-$on
+	check_injected "with -a and sched_stat events, schedstats=$on" stats-all-$on
 done
 inject all-0
-read -r least most < <(long_share all-0)
-between "perf report's own table gives the share, with -a" \
+check_shares "perf report's own table gives the shares, with -a" \
 	"$("$stock" report -q -i out.data --comms two-waits --percentage relative \
-		--sort comm,symbol -g none 2>/dev/null | awk '/ long_wait/ { print int($1) }')" \
-	"$least" "$most"
-exact_shares "75% and 25% from differing sample types, compressed" mixed
-exact_shares "75% and 25% from a :S group" group
-shares "75% and 25% through a pipe, per task" piped-task piped-task.data
-shares "75% and 25% through a pipe, with -a" piped-all piped-all.data
+		--sort comm,symbol -g none 2>/dev/null)" all-0.log
+check_injected "differing sample types, compressed" mixed
+check_injected "a :S group" group
+check_waits "through a pipe, per task" piped-task piped-task.data
+check_waits "through a pipe, with -a" piped-all piped-all.data
 
 inject task
 like "unpatched perf record, per task, sched_switch alone: a warning" "$err" "upper bound"
-between "... and the time is indeed no less than the truth" "$(blocked_ms short_wait)" \
-	"$(least_ms short_wait task)" 100000
+read_bounds task.log short_wait
+between "... and the time lies between the truth and the rest of the recording" \
+	"$(blocked_ns short_wait)" "$least" \
+	"$("$stock" script -i task.data --ns --show-task-events -F time,ip,sym | awk '
+		$1 ~ /^[0-9.]+:$/ { now = $1 + 0 } $2 == "short_wait" && !first { first = now }
+		END { printf "%.0f", (now - first) * 1e9 + 1 }')"
 
 inject branches
-like "-j any,u: the branches reach the weighed sample" \
+check_time "-j any,u: the sample with the branches into nap() has the time" \
 	"$("$stock" script -i out.data -F period,brstacksym |
-		awk -v ms="$(least_ms long_wait branches)" '$1 >= ms * 1e6')" 'nap\+0x[0-9a-f]+/'
+		awk '/long_wait\+0x[0-9a-f]+\/nap\+/ && !/short_wait/ { ns += $1 }
+		     END { printf "%.0f", ns }')" branches.log long_wait
 
 stretches=$("$stock" script -i group.data -F event,period,ip,sym |
 	awk -v RS= '/instructions:u/ { total += $1; stacks += / main(\n|$)/ }
 		    END { print (total > 1e6), (stacks >= 2) }')
 is "a :S group has instruction counts beside the stacks" "$stretches" "1 1"
 
-for state in sleeping:100 uninterruptible:200 preempted:50; do
-	inject states --sched-states="${state%:*}"
-	between "${state%:*} time is under ${state%:*}()" "$(blocked_ms "${state%:*}")" \
-		$((${state#*:} * 9 / 10)) 100000
+# block-states has a function for each state. Under the other two, a state may have only
+# the time that the program cannot account for, such as a wait for a page.
+pid=$(sed -n 's/^pid //p' states.log)
+for state in sleeping uninterruptible preempted; do
+	inject states --sched-states=$state
+	for function in sleeping uninterruptible preempted; do
+		got=$(blocked_ns $function --tid "$pid")
+		if [[ $function == "$state" ]]; then
+			check_time "$state time is under $function()" "$got" states.log $function
+		else
+			read_bounds states.log $function
+			between "$function() does not count as $state" "$got" 0 $((most - least))
+		fi
+	done
 done
-inject states --sched-states=sleeping
-is "no preempted time counts as sleeping" "$(blocked_ms preempted)" 0
-inject states --sched-states=uninterruptible
-between "no sleep counts as uninterruptible" "$(blocked_ms sleeping)" 0 89
 
 for name in stuck-task stuck-all; do
 	inject $name
-	between "a thread that never wakes counts up to the end ($name)" \
-		"$(blocked_ms never_wakes)" 1000 "$(awk '{ print $2 }' $name.log)"
+	check_time "a thread that never wakes counts up to the end ($name)" \
+		"$(blocked_ns never_wakes)" $name.log never_wakes
 done
 
 inject lost

@@ -4,12 +4,13 @@
 
 # shellcheck source=tools/testing/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
+. "$LBR_ROOT/tools/testing/lib/waits.sh"
 
 # What the output must match, with its lines joined by spaces.
 declare -A shows=(
 	[where]=' nap\+[^ ]+ [^ ]+ [0-9a-f]+ long_wait\+[^ ]+ [^ ]+ [0-9a-f]+ main\+'
-	[how-long]='% \[\.\] long_wait .*% \[\.\] short_wait'
-	[pipe]='%--long_wait .*%--short_wait'
+	[how-long]='% \[\.\] long_wait '
+	[pipe]='%--long_wait '
 	[preempted]='% \[\.\] spin'
 	[branches]=' nap\+0x[0-9a-f]+/nanosleep@plt'
 	[counters]='[0-9] instructions:u: [^:]* long_wait'
@@ -38,17 +39,8 @@ must make -s -C "$LBR_ROOT/tools/testing/selftests/lbr_stack" OUTPUT="$work" \
 
 must "$LBRVM" -- "$GUEST" "$work" </dev/null
 
-# overslept FILE: by the program's own clocks, a stall may have made the short wait the longer.
-overslept() {
-	awk '$1 == "long_wait" { least = $3 } $1 == "short_wait" { most = $2 }
-	     END { exit !(most > 0.9 * least) }' "$1"
-}
-
 for name in *.sh; do
 	name=${name%.sh}
-	if [[ $name == how-long || $name == pipe ]] && overslept "$name.output"; then
-		shows[$name]+='|%.*short_wait .*%.*long_wait'
-	fi
 	if [[ $(<"$name.status") == 0 ]] &&
 		tr -s '[:space:]' ' ' <"$name.output" | grep -a -E -e "${shows[$name]}" >/dev/null; then
 		ok "recipe $name"
@@ -56,4 +48,8 @@ for name in *.sh; do
 		not_ok "recipe $name" "status $(<"$name.status"), wanted /${shows[$name]}/ in:" \
 			"$(tail -n 40 "$name.output" | cut -c -300)"
 	fi
+done
+for name in how-long pipe; do
+	check_shares "recipe $name divides the time as the program measured it" \
+		"$(<$name.output)" $name.output
 done

@@ -2,15 +2,20 @@
 /*
  * Leaves the CPU in each way, under a function of that name: sleeping() for at
  * least 100 ms, uninterruptible() for at least 200 ms in one piece, and
- * preempted() for at least 50 ms. With the argument "stuck" it prints the ID of
- * a thread instead, which blocks for good under never_wakes().
+ * preempted() for at least 50 ms. It prints "pid PID", and the bounds of each
+ * wait: see stopwatch.h.
+ *
+ * With the argument "stuck" it instead prints the ID of a thread, which then
+ * blocks for ever under never_wakes().
  */
 #include <err.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -20,49 +25,81 @@
 
 #define noinline	__attribute_noinline__
 
+#define SLEEP_USEC	120000
+#define VFORK_USEC	240000
+
 static noinline void sleeping(void)
 {
-	struct stopwatch watch = { };
-
-	while (least_asleep_ns(&watch) < 100 * NSEC_PER_MSEC) {
-		stopwatch_start(&watch);
-		nap(120000);
-		stopwatch_stop(&watch);
-	}
+	nap(SLEEP_USEC);
 }
 
 /* CLONE_VFORK keeps the parent in state D until the child exits. */
 static noinline void uninterruptible(void)
 {
-	struct stopwatch watch;
-
-	do {
-		long child;
-
-		watch = (struct stopwatch){ };
-		stopwatch_start(&watch);
-		child = syscall(SYS_clone, CLONE_VFORK | SIGCHLD, 0, 0, 0, 0);
-		if (child < 0)
-			err(1, "clone");
-		if (!child) {
-			nap(240000);
-			_exit(0);
-		}
-		stopwatch_stop(&watch);
-	} while (least_asleep_ns(&watch) < 200 * NSEC_PER_MSEC);
-}
-
-/* Two processes spin on one CPU, so each waits for the other. */
-static noinline void preempted(void)
-{
-	pid_t child = fork();
-	long long enough = run_queue_ns() + 50 * NSEC_PER_MSEC;
+	long child = syscall(SYS_clone, CLONE_VFORK | SIGCHLD, 0, 0, 0, 0);
 
 	if (child < 0)
+		err(1, "clone");
+	if (!child) {
+		nap(VFORK_USEC);
+		_exit(0);
+	}
+}
+
+/*
+ * Spins until it has lost its CPU for long enough, and returns for how long. It was
+ * certainly off the CPU from each switch-out until the rival last read the clock.
+ */
+static noinline long long preempted(const atomic_llong *rival_clock)
+{
+	long long start_ns = now_ns(), total_ns = 0;
+	struct absence absence;
+
+	while (total_ns < 50 * NSEC_PER_MSEC) {
+		if (next_absence(&absence) && absence.preempted && absence.out_ns > start_ns) {
+			long long rival_ns = *rival_clock;
+
+			if (rival_ns > absence.out_ns && rival_ns < absence.in_ns)
+				total_ns += rival_ns - absence.out_ns;
+		}
+	}
+	return total_ns;
+}
+
+/* A stall of the host can cut a sleep short, so repeat it until one is long enough. */
+static void time_sleep(const char *name, void (*block)(void), long usec, long long enough_ns)
+{
+	struct stopwatch watch = { };
+
+	while (watch.longest.least_ns < enough_ns) {
+		stopwatch_start(&watch);
+		block();
+		stopwatch_stop_sleep(&watch, usec);
+	}
+	stopwatch_print(&watch, name);
+}
+
+/* The rival is a child that spins on the same CPU, so each waits for the other. */
+static void time_preemption(void)
+{
+	atomic_llong *rival_clock = mmap(NULL, sizeof(*rival_clock), PROT_READ | PROT_WRITE,
+					 MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	struct stopwatch watch = { };
+	pid_t rival;
+
+	if (rival_clock == MAP_FAILED)
+		err(1, "mmap");
+	rival = fork();
+	if (rival < 0)
 		err(1, "fork");
-	while (!child || run_queue_ns() < enough)
-		asm volatile("");
-	kill(child, SIGKILL);
+	if (!rival) {
+		for (;;)
+			*rival_clock = now_ns();
+	}
+	stopwatch_start(&watch);
+	stopwatch_stop(&watch, preempted(rival_clock));
+	kill(rival, SIGKILL);
+	stopwatch_print(&watch, "preempted");
 }
 
 static noinline void *never_wakes(void *unused)
@@ -88,9 +125,11 @@ int main(int argc, char **argv)
 	if (sched_setaffinity(0, sizeof(cpus), &cpus))
 		err(1, "sched_setaffinity");
 
-	sleeping();
-	uninterruptible();
-	preempted();
+	watch_own_switches();
+	time_sleep("sleeping", sleeping, SLEEP_USEC, 100 * NSEC_PER_MSEC);
+	time_sleep("uninterruptible", uninterruptible, VFORK_USEC, 200 * NSEC_PER_MSEC);
+	time_preemption();
+	printf("pid %d\n", getpid());
 	while (wait(NULL) > 0)
 		;
 	return 0;

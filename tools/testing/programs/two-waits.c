@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Blocks for 300 ms under long_wait(), for 100 ms under short_wait(), and spins
- * for 200 ms under spin(). It then prints between which bounds the true time of
- * each wait lies, as "FUNCTION MOST-NANOSECONDS LEAST-NANOSECONDS".
+ * for 200 ms under spin(). It then prints the bounds of each wait: see stopwatch.h.
  *
  * Usage: two-waits [ROUNDS]
  */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "nap.h"
 #include "stopwatch.h"
@@ -14,26 +14,25 @@
 /* The call chain is the point, so keep each of these a real function. */
 #define noinline	__attribute_noinline__
 
-static noinline void long_wait(struct stopwatch *watch)
+#define LONG_USEC	300000
+#define SHORT_USEC	100000
+
+static noinline void long_wait(void)
 {
-	stopwatch_start(watch);
-	nap(300000);
-	stopwatch_stop(watch);
+	nap(LONG_USEC);
 }
 
-static noinline void short_wait(struct stopwatch *watch)
+static noinline void short_wait(void)
 {
-	stopwatch_start(watch);
-	nap(100000);
-	stopwatch_stop(watch);
+	nap(SHORT_USEC);
 }
 
 static noinline void spin(void)
 {
-	long long end = clock_ns(CLOCK_MONOTONIC) + 200 * NSEC_PER_MSEC;
+	long long end = now_ns() + 200 * NSEC_PER_MSEC;
 
 	/* Where the clock needs a system call, stay in user space most of the time. */
-	while (clock_ns(CLOCK_MONOTONIC) < end) {
+	while (now_ns() < end) {
 		for (int i = 0; i < 10000; i++)
 			asm volatile("");
 	}
@@ -49,12 +48,19 @@ int main(int argc, char **argv)
 		return 2;
 	}
 
+	watch_own_switches();
 	while (rounds--) {
-		long_wait(&longs);
-		short_wait(&shorts);
+		stopwatch_start(&longs);
+		long_wait();
+		stopwatch_stop_sleep(&longs, LONG_USEC);
+
+		stopwatch_start(&shorts);
+		short_wait();
+		stopwatch_stop_sleep(&shorts, SHORT_USEC);
+
 		spin();
 	}
-	printf("long_wait %lld %lld\n", longs.elapsed_ns, least_asleep_ns(&longs));
-	printf("short_wait %lld %lld\n", shorts.elapsed_ns, least_asleep_ns(&shorts));
+	stopwatch_print(&longs, "long_wait");
+	stopwatch_print(&shorts, "short_wait");
 	return 0;
 }

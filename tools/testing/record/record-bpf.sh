@@ -4,6 +4,7 @@
 
 # shellcheck source=tools/testing/lib/tap.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../lib/tap.sh"
+. "$LBR_ROOT/tools/testing/lib/waits.sh"
 
 programs=$TAP_TMP/programs
 build_lbrtool
@@ -11,12 +12,17 @@ mkdir "$programs" && cd "$programs" || exit 1
 build_programs two-waits odd-waits
 compile odd-waits-bare odd-waits.c "${NO_UNWIND_TABLES[@]}"
 
-# play KERNEL CPU SCENE...: moves to the directory with the results, and sets $on.
+# play KERNEL CPU SCENE...: runs the scenes of the guest half in one boot, moves to the
+# directory with their results, and sets $on. Only the scenes named refuse_* may fail.
 play() {
 	on="$1 kernel, CPU $2"
 	mkdir "$TAP_TMP/$1-$2" && cd "$TAP_TMP/$1-$2" || exit 1
-	must "$LBRVM" --kernel "$1" --cpu "$2" --smp "${SMP:-1}" -- \
-		"$HERE/record-bpf.guest.sh" "$programs" "${@:3}" </dev/null
+	if ! "$LBRVM" --kernel "$1" --cpu "$2" --smp "${SMP:-1}" -- \
+		"$HERE/record-bpf.guest.sh" "$programs" "${@:3}" </dev/null; then
+		not_ok "$on: the guest plays every scene" "$(tail ./*.out ./*.err)"
+		exit 1
+	fi
+	all_like "$on: the scenes succeed" "$(grep -H '^status ' ./*.err)" '^\./refuse_|:status 0$'
 }
 
 # paths SCENE: a line for each, as "STATE COUNT NANOSECONDS SOURCES FLAGS,.. OUTER;..;INNER".
@@ -34,22 +40,14 @@ sum() {
 		awk -v what="$2" '{ n += what == "count" ? $2 : $3 } END { printf "%.0f\n", n }'
 }
 
-# check_wait FUNCTION MILLISECONDS: within the bounds that the program measured. Its lower
-# one may include a wait for a page of the host's, so what it asked for caps that.
-check_wait() {
-	local most least asked=$(($2 * 1000000)) recorded
-
-	read -r _ most least < <(grep "^$1 " two_waits.out)
-	recorded=$(sum two_waits ns "^sleeping .* _start;.*;main;$1;nap;")
-	diag "$1: $recorded ns recorded, $least to $most ns measured"
-	between "$on: $1 has its time" "$recorded" \
-		$(((least < asked ? least : asked) * 9 / 10)) "$most"
-}
-
 # check_two_waits SOURCE
 check_two_waits() {
-	check_wait long_wait 900
-	check_wait short_wait 300
+	local wait
+
+	for wait in long_wait short_wait; do
+		check_time "$on: $wait has its time" \
+			"$(sum two_waits ns "^sleeping .* _start;.*;main;$wait;nap;")" two_waits.out $wait
+	done
 	unlike "$on: spinning is not sleeping" "$(paths two_waits)" '^sleeping .*;spin'
 	like "$on: the stacks come from $1" "$(paths two_waits)" "^sleeping 3 [0-9]+ $1 .*;long_wait;"
 }

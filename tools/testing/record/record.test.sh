@@ -3,6 +3,8 @@
 # lbrtool record from source lbr, and lbrtool report on perf's recordings, in the rig.
 # shellcheck source=tools/testing/lib/report.sh
 . "$(dirname "$0")/../lib/report.sh"
+# shellcheck source=tools/testing/lib/waits.sh
+. "$LBR_ROOT/tools/testing/lib/waits.sh"
 
 build_lbrtool
 for arguments in "" "-a -p 1" "-p x" "-a --duration 0" "-a --source x" "-a --state Q"; do
@@ -15,23 +17,18 @@ cd "$TAP_TMP" || exit 1
 build_programs two-waits block-states odd-waits hand-over
 relay "recording in the rig" "$LBRVM" --smp 2 --timeout 900 -- "$GUEST" </dev/null
 
-# check_two_waits WHAT NAME [LOG]: three rounds of 300 ms, 100 ms and a spin. The bounds are
-# the program's own. Its lower one may include a wait for a page, so what it asked for caps that.
+# check_two_waits WHAT NAME [LOG]: NAME.data has three rounds of two-waits.
 check_two_waits() {
-	local function asked=300 most least got
+	local function log=${3:-$2}.log got
 
 	for function in long_wait short_wait; do
-		read -r most least < <(awk -v f=$function \
-			'$1 == f { print int($2 / 1e6) + 1, int($3 / 1e6) }' "${3:-$2}.log")
-		least=$((least < 3 * asked ? least : 3 * asked))
 		mapfile -t got < <(paths "$2.data" "under(\"$function\") | map(select(.state == \"sleeping\"))
-			| (map(.total_ns) | ms), ([.[0].max_ns] | ms), (.[0] | \"\(.count) \(.flags) \(names)\")")
-		between "$1: all the time in $function" "${got[0]}" $((least * 2 / 3)) "$most"
-		between "$1: its longest block" "${got[1]}" $((least * 97 / 300)) "$most"
+			| (map(.total_ns) | add), .[0].max_ns, (.[0] | \"\(.count) \(.flags) \(names)\")")
+		check_time "$1: all the time in $function" "${got[0]}" "$log" $function
+		check_time "$1: its longest block" "${got[1]}" "$log" $function/longest
 		like "$1: its stack is whole" "${got[2]}" "^3 \[\] _start;.*;main;$function;nap;.*nanosleep$"
-		asked=100
 	done
-	is "$1: the spin does not sleep" "$(paths "$2.data" 'under("spin") | map(.sleeping_ns) | ms')" 0
+	is "$1: the spin does not sleep" "$(paths "$2.data" 'under("spin") | map(.sleeping_ns) | add // 0')" 0
 }
 
 check_two_waits "a command" command
@@ -58,14 +55,15 @@ like "--wakers names the thread and its stack" \
 is "and tells a timer from a task" \
 	"$(paths attach.data 'under("usleep") | max_by(.count).wakers[0].interrupt')" true
 
-mapfile -t got < <(paths states.data '(under("sleeping") | map(.sleeping_ns) | ms),
-	(under("uninterruptible") | map(.uninterruptible_ns) | ms),
-	([.paths[] | select(any(.frames[]; .function == "preempted")).runqueue_ns] | ms),
-	(under("sleeping") | map(.runqueue_ns) | add > 0), ([.duration_ns] | ms)')
-between "sleeping time" "${got[0]}" 50 "${got[4]}"
-between "uninterruptible time" "${got[1]}" 100 "${got[4]}"
-between "preempted time, of two processes" "${got[2]}" 20 $((2 * got[4]))
-is "run-queue time after a wake-up" "${got[3]}" true
+pid=$(sed -n 's/^pid //p' states.log)
+for state in sleeping:sleeping uninterruptible:uninterruptible preempted:runqueue; do
+	function=${state%:*}
+	check_time "${state#*:} time is under $function()" "$(paths states.data "[.paths[] |
+		select(.tids == [$pid] and any(.frames[]; .function == \"$function\")).${state#*:}_ns]
+		| add")" states.log "$function"
+done
+is "run-queue time after a wake-up" \
+	"$(paths states.data 'under("sleeping") | map(.runqueue_ns) | add > 0')" true
 is "--state and --min-time" "$(paths filtered.data '[(under("uninterruptible") | length > 0),
 	.sleeping_ns, all(.paths[]; .median_ns >= 150e6)] | @text')" '[true,0,true]'
 is "a stack deeper than the kernel keeps is marked" \
@@ -87,12 +85,14 @@ for name in KILL full; do
 	check "and perf opens it too" perf report -i $name.data --stdio
 done
 like "lost samples are counted" "$(<lost.log)" 'warning: [0-9]+ records lost'
-between "and are in the report" "$(paths lost.data .lost)" 1 1000000
+is "and are in the report" "$(paths lost.data .lost)" \
+	"$(sed -n -E 's/.*warning: ([0-9]+) records lost.*/\1/p' lost.log)"
 
 perf=$("$LBR_ROOT/scripts/cache-path" perf-patched)
+clock_skew=$(perf_clock_skew kernel.log)
 check_two_waits "perf record --switch-events" perf-task
-check "--format branches agrees with perf script" diff <(perf_branches "$perf" perf-task.data) \
-	<("$LBRTOOL" report -f branches perf-task.data)
+is "--format branches agrees with perf script" "$("$LBRTOOL" report -f branches perf-task.data)" \
+	"$(perf_branches "$perf" perf-task.data)"
 must "$perf" inject -s -i perf-task.data -o injected.data
 check_two_waits "perf inject -s" injected perf-task
 check_two_waits "perf record -a -z -o -" perf-piped
