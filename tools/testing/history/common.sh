@@ -21,7 +21,7 @@ set_up() {
 		-Wl,--build-id=0x0123456789abcdef
 }
 
-# query FILE JQ-FILTER: of the JSON report.
+# query FILE JQ-FILTER: applies the filter to the JSON report on FILE.
 query() {
 	"$LBRTOOL" report --format json --no-lines "$1" 2>/dev/null | jq -r "$2"
 }
@@ -31,13 +31,13 @@ open_calls() {
 	query "$1" '[.threads[0].frames[] | .function // .address] | join(" ")'
 }
 
-# test_page trace|crash FILE: its HTML report, in a browser.
+# test_page trace|crash FILE: opens the HTML report on FILE in a browser, and checks it.
 test_page() {
 	must "$LBRTOOL" report --format html -o page.html "$2"
 	relay "the $1 page" timeout 300 node "$HERE/page.js" "$1" "$PWD/page.html"
 }
 
-# refuses WHAT FILE REGEX: the report fails, with that one line and nothing else.
+# refuses WHAT FILE REGEX: lbrtool report must fail, and print one line that matches.
 refuses() {
 	run "$LBRTOOL" report "$2"
 	# shellcheck disable=SC2154 # run sets them

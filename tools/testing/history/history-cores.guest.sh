@@ -6,7 +6,7 @@ set -e
 echo /dev/shm/core >/proc/sys/kernel/core_pattern
 echo 0 >/proc/sys/kernel/core_uses_pid
 ulimit -c unlimited
-# A thread's stack is dumped whole.
+# A core holds all of each thread's stack, so keep the stacks small.
 ulimit -s 256
 
 # dump NAME MODE COMMAND...

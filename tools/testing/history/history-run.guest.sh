@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# In the guest, among the programs: lbrtool run, freeze and thaw.
+# Checks lbrtool run, freeze and thaw on the programs in the current directory.
 
 # shellcheck source=tools/testing/history/common.sh
 . "$(dirname "$0")/common.sh"
@@ -28,7 +28,7 @@ like "--ring-size sets the length" "$err" 'the last 10 of [0-9]+ branches, froze
 run "$LBRTOOL" run --ring-size 1048577 -- ./calls
 like "a ring past the limit is refused" "$status '$out' $err" "^1 '' lbrtool: .*ring size"
 
-# unchanged WHAT COMMAND...: it does the same with lbrtool run as without.
+# unchanged WHAT COMMAND...: COMMAND must behave the same under lbrtool run as on its own.
 unchanged() {
 	local alone
 

@@ -9,7 +9,7 @@ shopt -s inherit_errexit
 
 CPU=skylake,count-instructions=on
 MILLION=1000000
-# A short run, taken away from the long one, cancels what starting costs.
+# Subtracting a short run from a long one removes the cost of starting the program.
 SHORT=10000
 LONG=$((SHORT + MILLION))
 PERF_DATA=/run/perf.data

@@ -9,20 +9,22 @@
 export SYSFS=/sys/kernel/lbr_stack
 BENCHMARK=$(realpath "$0")
 
-# build_workload NAME: into $SCRATCH, which becomes the current directory.
+# build_workload NAME: compiles it into $SCRATCH, which becomes the current directory.
 build_workload() {
 	scratch_dir
 	cd "$SCRATCH" || exit
 	compile "$1" "$1.c" -fno-inline -foptimize-sibling-calls
 }
 
-# in_rig CPU KERNEL FUNCTION: the watchdog is off because it programs the PMU too.
+# in_rig CPU KERNEL FUNCTION: runs a function of the benchmark in the guest. The NMI watchdog
+# is off there, because its own use of the PMU would be counted.
 in_rig() {
 	"$LBR_ROOT/tools/testing/lbrvm/lbrvm" --cpu "$1" --kernel "$2" --smp 1 \
 		--append nmi_watchdog=0 -- "$BENCHMARK" --in-guest "$3" </dev/null
 }
 
-# growth: read "NAME NUMBER" lines, two of each name, and set grown[NAME].
+# growth: reads "NAME NUMBER" lines, two for each name, and sets grown[NAME] to the second
+# number minus the first.
 declare -A grown
 growth() {
 	local name number

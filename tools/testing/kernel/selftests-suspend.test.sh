@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# The kselftests that suspend the machine. The guest's 9p mounts do not survive
-# that, so they run from memory, report on the console, and reset the machine.
+# The kselftests that suspend the machine. The guest's mounts of the host's files do not
+# survive a suspend. So the tests run from memory, and print to the console.
 
 # shellcheck source=tools/testing/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
@@ -15,7 +15,7 @@ must cp "$out/power_test" "$out/puppet64" "$(command -v busybox)" \
 	"$(cc -print-file-name=libc.so.6)" "$(cc -print-file-name=ld-linux-x86-64.so.2)" .
 must cp "$GUEST" guest
 
-# Its exit status would have come by 9p too.
+# lbrvm gets the exit status through such a mount too, so only the console counts here.
 "$LBRVM" --console console --timeout 300 -- \
 	sh -c 'cp ./* /run && exec /run/busybox sh /run/guest' </dev/null >/dev/null 2>&1
 relay "suspend" grep -a -E '^(ok|not ok|#) ' <(tr -d '\r' <console)

@@ -5,8 +5,8 @@
 # shellcheck source=tools/testing/lib/tap.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../lib/tap.sh"
 
-# selftests SKIPS ARGUMENT...: run-selftests, in one boot. The rig has all that
-# the tests ask for, so a skip whose reason does not match SKIPS is a failure.
+# selftests SKIPS ARGUMENT...: calls run-selftests, which boots once. SKIPS matches the
+# reasons for which a test may be skipped on this CPU. Any other skip is a failure.
 selftests() {
 	local log=$TAP_TMP/selftests patience=()
 
@@ -21,7 +21,8 @@ is_long_run() {
 	[[ ${LBR_TEST_LONG-} == 1 ]]
 }
 
-# captures COUNT: a property test's option, unless this is a long run.
+# captures COUNT: prints the setting that limits a property test to COUNT captures. In a long
+# run it prints nothing.
 captures() {
 	is_long_run || echo "LBR_TEST_CAPTURES=$1"
 }

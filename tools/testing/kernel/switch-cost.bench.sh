@@ -11,7 +11,7 @@ shopt -s inherit_errexit
 CPUS=(skylake haswell sapphirerapids "sapphirerapids,xsaves=off" zen4)
 DEPTHS=(4 16 30)
 ROUNDS=3000
-# Long enough that perf takes no sample: only its switches are counted.
+# This period is so long that perf takes no sample, so only its work at switches is counted.
 PERF_PERIOD=2000000000
 TOTALS="lbrvm-counters; grep ^ctxt /proc/stat"
 

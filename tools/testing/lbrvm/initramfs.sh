@@ -2,7 +2,7 @@
 # shellcheck shell=bash disable=SC2154 # the launcher sets the variables
 # The initramfs of one boot: busybox, the scripts of guest/, and their settings.
 
-# quote WORD...: for busybox's shell.
+# quote WORD...: prints each word, quoted for busybox's shell.
 quote() {
 	local word
 

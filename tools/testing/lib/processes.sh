@@ -17,14 +17,14 @@ stop_started() {
 	started=()
 }
 
-# is_blocked PID: no thread is runnable, nor just held up by a page fault or by writing
-# "ready". That write is system call 1, or 4 in a 32-bit program.
+# is_blocked PID: every thread has reached its wait. A thread has not if it is running, is in
+# a page fault, or is still writing "ready" (system call 1, or 4 in a 32-bit program).
 is_blocked() {
 	[[ -d /proc/$1 ]] &&
 		! grep -q -s -E '^(running|-1 0x[^0]|[14] 0x1 )' /proc/"$1"/task/*/syscall
 }
 
-# spawn COMMAND...: sets $pid. Its output goes to $log.
+# spawn COMMAND...: starts it, and sets $pid. Its output goes to the file $log.
 spawn() {
 	log=$(mktemp -p "$TAP_TMP")
 	"$@" >"$log" 2>&1 <&0 &
@@ -36,14 +36,14 @@ ready_or_gone() {
 	grep -q -x ready "$log" || [[ ! -d /proc/$pid ]]
 }
 
-# start COMMAND...: also waits until it has printed "ready".
+# start COMMAND...: spawns it, and waits until it has printed "ready".
 start() {
 	spawn "$@" </dev/null
 	wait_until 200 ready_or_gone
 	must grep -q -x ready "$log"
 }
 
-# start_blocked COMMAND...: and then until it has blocked.
+# start_blocked COMMAND...: starts it, and waits until it has blocked.
 start_blocked() {
 	start "$@"
 	must wait_until 60 is_blocked "$pid"

@@ -44,7 +44,7 @@ time.sleep(3600)' </dev/null
 	must wait_until 120 waits_in "$pid" 'clock_nanosleep|pselect6'
 }
 
-# start_reader COMMAND...: its input never comes.
+# start_reader COMMAND...: starts it with an input that stays empty, so it blocks in read().
 start_reader() {
 	[[ -p $TAP_TMP/silence ]] || mkfifo "$TAP_TMP/silence"
 	spawn "$@" <>"$TAP_TMP/silence"

@@ -7,13 +7,13 @@
 
 unset DEBUGINFOD_URLS
 
-# query FILTER SHOW-ARG...
+# query FILTER SHOW-ARG...: applies the jq filter to the output of lbrtool show --json.
 query() {
 	"$LBRTOOL" show --json --observe 0 "${@:2}" | jq -r "$1"
 }
 
-# own_stack PID [SHOW-ARG...]: "[FLAGS] FUNCTION...", for the frames in the
-# program's own file. A frame in another file counts only if it is signal code.
+# own_stack PID [SHOW-ARG...]: prints "[FLAGS] FUNCTION..." for its first thread. Frames in
+# libc and the vDSO are left out, and a signal frame is printed as <signal>.
 own_stack() {
 	# shellcheck disable=SC2016 # jq's variables
 	query '.threads[0] | "[\(.flags | join(","))] " + ([.frames[] |
@@ -22,7 +22,8 @@ own_stack() {
 		] | join(" "))' --no-lines "${@:2}" "$1"
 }
 
-# lbrtool_addresses PID [SHOW-ARG...]: "TID INDEX ADDRESS" lines, as a debugger counts them.
+# lbrtool_addresses PID [SHOW-ARG...]: prints "TID INDEX ADDRESS" for each frame. The address
+# is the return address, which is what a debugger prints.
 lbrtool_addresses() {
 	# shellcheck disable=SC2016 # jq's variables
 	query '.threads[] | .tid as $tid | .frames | to_entries[] |

@@ -63,7 +63,8 @@ stacks() {
 		awk 'NF { for (i = NF; i > 1; i--) printf "%s ", $i; print $1 }'
 }
 
-# A counter inherited from the shell may put the first or last sample outside them.
+# Drops the first and the last sample. The counter is inherited from the shell, so those two
+# may fall outside the program's rounds.
 in_rounds() {
 	sed '1d; $d'
 }
@@ -90,7 +91,7 @@ check_counts() {
 		"$instructions 1 $both"
 }
 
-# Below _start lie the shell's calls, since the stock kernel keeps them over exec.
+# The stock kernel keeps the record over an exec, so the shell's calls follow _start.
 check_calls() {
 	local program chains
 
@@ -114,7 +115,8 @@ check_branches() {
 		is "$cpu: ... $depth deep" "$(longest_line <<<"$found")" "$depth"
 	done
 
-	# Had only the driver filtered, a seventh of the entries would be left.
+	# One branch in seven is an indirect call. If the driver did the filtering and not the
+	# hardware, only a seventh of the entries would be left.
 	found=$(stacks filtered loop)
 	is "$cpu: the hardware filters by kind" \
 		"$(tr ' ' '\n' <<<"$found" | sort -u) $(longest_line <<<"$found")" \

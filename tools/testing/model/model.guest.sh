@@ -25,8 +25,9 @@ count_loop() {
 	must perf-stock stat -x , -o rings -e '{instructions:u,instructions:k,instructions}' ./loop
 }
 
-# A rival puts other calls in the LBR meanwhile. It must be the last to exit: after
-# an exit, Linux 6.12 can skip the restore and leave the dead task's calls in place.
+# long-loop runs at the same time, and puts other calls in the LBR. It must be the last to
+# exit, because after an exit Linux 6.12 can skip the restore, and leave the dead task's calls
+# in place.
 record_calls() {
 	total xsaves >xsaves-before
 	record calls -e cycles:u -c 200003 --call-graph lbr \
@@ -77,7 +78,7 @@ check_no_pmu() {
 	is "$cpu: no access is counted" "$(lbrvm-counters)" $'msr_reads 0\nmsr_writes 0\nxsaves 0'
 }
 
-# The margin is for the shell, the kernel and its timer.
+# The upper bound leaves room for the instructions of the shell and the kernel.
 check_instruction_total() {
 	local before spent
 
@@ -92,8 +93,8 @@ check_code_patching() {
 	is "$cpu: code that another CPU patches never stays stale" "$(./patch-race)" "0 stale of 500"
 }
 
-# CPU 1 is the probe's: another program there would write to its LBR.
-# That includes those that relay our output.
+# msr-probe needs CPU 1 to itself, because any other program there would write to its LBR. So
+# move every process to CPU 0, also those that copy our output to the host.
 for task in /proc/[0-9]*; do
 	[[ ! -e $task/exe ]] || must taskset -p 1 "${task#/proc/}"
 done

@@ -1,11 +1,11 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Each CPU model, proven by the stock kernel and unpatched perf.
+# Checks each CPU model with the stock kernel and unpatched perf.
 
 # shellcheck source=tools/testing/model/common.sh
 . "$(dirname "$0")/common.sh"
 
-# The registers come first: perf leaves its own settings in them.
+# Check the registers before perf runs, because perf leaves its own settings in them.
 all=(check_counter_registers count_loop record_branches)
 intel=(check_bts_registers "${all[@]}" record_calls)
 
@@ -23,7 +23,7 @@ like "$cpu: page-table isolation is on" "$(<boot.log)" "page tables isolation: e
 check_intel
 check_bts
 
-# The driver refuses periods under 32 on Haswell, and so branches:u -c 1.
+# The driver refuses periods under 32 on Haswell, so record_bts, which uses 1, is left out.
 boot haswell 16 nopti check_haswell_lbr "${intel[@]}" record_intel_bts
 check_boot_log "Haswell events, 16-deep LBR"
 check_intel

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# In the guest: what perf does not show, checked register by register.
-# The steps are those of msr-probe.c.
+# Part of the guest half. It checks, register by register, what perf cannot show. The steps
+# are those of programs/msr-probe.c.
 
 : "${cpu:?}" "${depth:?}"
 DEBUGCTL=0x1d9 SELECT=0x1c8 TOS=0x1c9 ARCH_CTL=0x14ce ARCH_DEPTH=0x14cf
@@ -14,7 +14,7 @@ probe() {
 	./msr-probe "${steps[@]}" 2>&1
 }
 
-# finds WHAT WANTED STEP...
+# finds WHAT WANTED STEP...: msr-probe must print WANTED for those steps.
 finds() {
 	like "$cpu: $1" "$(probe "${@:3}")" "^$2\$"
 }
@@ -28,8 +28,9 @@ zeroed() {
 	done
 }
 
-# Set the steps that start an empty user call stack, start a record of far
-# branches into user mode, and stop; and the register with the enable bit.
+# Sets three lists of steps for this CPU. $stack starts an empty user call stack, $far starts
+# a record of far branches into user mode, and $stop ends either. $enable is the register that
+# has the enable bit.
 lbr_steps() {
 	if [[ $cpu == sapphirerapids* ]]; then
 		stack="$ARCH_DEPTH=32 $ARCH_CTL=0x38000d"
@@ -132,12 +133,12 @@ check_counter_registers() {
 		"$counter=0x1000000000000 0x38e=0"
 	probe "$counter=0x77 $DEBUGCTL=0x40" >/dev/null
 	echo 0 >"$online" && echo 1 >"$online"
-	# The driver sets bit 14, which is about SMM.
+	# The driver sets bit 14 (freeze in system management mode) when a CPU comes online.
 	finds "INIT stops tracing and keeps the counters" "(0|0x4000) 0x77" "$DEBUGCTL $counter"
 }
 
-# For empty-ret=stay,zero-call=skip,wipe=1. A wipe may come at any idle, but
-# the probe's CPU idles only in a nap.
+# For the options empty-ret=stay,zero-call=skip,wipe=1. The model wipes the registers whenever
+# the CPU idles, and the probe's CPU idles only in the step "nap".
 check_legacy_options() {
 	lbr_steps
 	finds "a return from an empty ring leaves TOS" 0 "$stack call ret ret ret $stop $TOS"

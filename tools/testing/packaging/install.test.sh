@@ -11,7 +11,7 @@ fi
 
 cd "$TAP_TMP" || exit
 must git clone -q "file://$LBR_ROOT" clone
-# With an empty cache: neither may need the kernel's source or QEMU.
+# The cache is empty, to show that neither target needs the kernel's source or QEMU.
 must env LBR_CACHE="$TAP_TMP/cache" make -C clone install PREFIX=/opt/lbr DESTDIR="$TAP_TMP/staged"
 must env LBR_CACHE="$TAP_TMP/cache" make -C clone deb DIST="$TAP_TMP"
 check "the rig was not built for it" test ! -e cache/linux -a ! -e cache/qemu

@@ -11,7 +11,7 @@ HOOK_LIMIT=250
 must need_source
 mapfile -t patches < <(series linux perf)
 mapfile -t edited < <(patched_files "${patches[@]}")
-# In the cache, so that copies of the source can be hard links.
+# The trees are in the cache, so that they can be hard links to the source there.
 trees=$(mktemp -d -p "$LBR_CACHE")
 at_exit "rm -rf ${trees@Q}"
 export GIT_{AUTHOR,COMMITTER}_NAME=Tester GIT_{AUTHOR,COMMITTER}_EMAIL=tester@example.org

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# The guest's half of the perf-blocked-time suite. It makes the recordings, each
-# NAME.data with NAME.log beside it, and leaves the slow analysis to the host.
+# Makes the recordings, each as NAME.data with NAME.log beside it. The host analyses them,
+# because it is much faster.
 # Usage: perf-blocked-time.guest.sh patched|stock PROGRAMS
 set -u
 
@@ -59,7 +59,7 @@ record_patched() {
 	record states patched "${lbr[@]}" -- "$programs/block-states"
 	record_stuck stuck-task "${lbr[@]}"
 	record_stuck stuck-all "${lbr[@]}" -a
-	# perf cannot drain its buffer while a real-time task has its one CPU.
+	# To lose records, give perf one CPU and let a real-time task take it.
 	taskset -c 0 perf-patched record "${quick[@]}" -o lost.data -m 2 "${lbr[@]}" -- \
 		chrt -f 1 "$programs/deep-switches" 16 1000 >lost.log 2>&1
 
@@ -86,7 +86,8 @@ record_stock() {
 	echo "status $?" >>perf-test.log
 }
 
-# Reading a file of the host is blocked time too. Touching one copies it to the guest.
+# Waiting for a file of the host's would count as blocked time. Touching the program makes the
+# overlay copy it into the guest's memory.
 two_waits=$programs/static/two-waits
 touch "$two_waits"
 cd "$(mktemp -d -p /dev/shm)" || exit 1

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# From perf record on sched_switch to a report of where the time was spent blocked.
-# Only perf inject, and perf record where it says so, are patched.
+# Records sched_switch with perf, and checks where the report puts the blocked time. The
+# patched perf is used only for perf inject, and where the guest half says so.
 
 # shellcheck source=tools/testing/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
@@ -77,7 +77,8 @@ check_injected() {
 	check_waits "$1" "$2" out.data
 }
 
-# The leaf is the target of the last call, which may be a stub; libc may be stripped.
+# The innermost frame is the target of the last call, which may be a PLT stub. The names in
+# libc depend on whether it is stripped.
 for name in task all-0; do
 	chains=$(user_chains $name.data)
 	for wait in long_wait short_wait; do

@@ -54,8 +54,9 @@ refuse() {
 	like "$1" "$((status != 0)) $err" "^1 .*$2"
 }
 
-# same_as_upstream WHAT: for the recording that was crafted last. The raw
-# data is left out, since unpatched perf inject overwrites the start of it.
+# same_as_upstream WHAT: the patched and the unpatched perf inject must give the same samples
+# for the last crafted recording. The raw data is not compared, since the unpatched one
+# overwrites the start of it.
 same_as_upstream() {
 	local fields=comm,tid,cpu,time,period,event,ip
 

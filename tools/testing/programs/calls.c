@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* main > 20 x round_of_work > 30 x (produce, consume), and then prints "done". */
+/*
+ * main() calls round_of_work() 20 times, and that calls produce() and consume() 30 times
+ * each. Then the program prints "done".
+ */
 #include <stdio.h>
 
 static void produce(void)

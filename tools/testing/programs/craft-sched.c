@@ -36,7 +36,10 @@ struct event {
 	char name[32];
 	struct perf_event_attr attr;
 	bool short_raw;
-	/* As if perf ran in a PID namespace: tracepoints have other IDs than it. */
+	/*
+	 * As if perf ran in a PID namespace, where its IDs differ from those in
+	 * tracepoints.
+	 */
 	uint32_t global_tid_offset;
 	uint64_t count;
 };
@@ -47,7 +50,7 @@ struct line {
 	char **args;
 };
 
-/* The raw data of all events here, so that two formats describe them. */
+/* All events here share this raw data, so two tracepoint formats describe them all. */
 struct raw {
 	uint32_t size;
 	uint16_t type, flags;

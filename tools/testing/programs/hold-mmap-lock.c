@@ -28,7 +28,7 @@ static void run_on_cpu_1(int priority)
 		abort();
 }
 
-/* Nearly all of its time is spent with the lock. */
+/* This thread holds mmap_lock for nearly all of the time that it runs. */
 static void *holder(void *region)
 {
 	run_on_cpu_1(1);
@@ -47,7 +47,7 @@ static void *spinner(void *unused)
 	return unused;
 }
 
-/* Gets stuck if the holder was caught with the lock. */
+/* This thread gets stuck if the holder lost its CPU while it held the lock. */
 static void *witness(void *unused)
 {
 	run_on_cpu_1(3);

@@ -26,7 +26,7 @@
 	.text
 	.globl _start
 _start:
-	/* Faults in the middle of a block, and in a REP, must add nothing. */
+	/* A page fault in the middle of a block, or in a REP, must not add to the counts. */
 	movl	$1, touched
 	mov	$fresh, %edi
 	mov	$FRESH_BYTES, %ecx
@@ -41,7 +41,7 @@ outer:
 	ret
 
 middle:
-	/* The calls so far have to outlast a context switch. */
+	/* Sleep, so that the open calls have to survive a context switch. */
 	mov	$NANOSLEEP, %eax
 	mov	$nap, ARG1
 	xor	ARG2, ARG2

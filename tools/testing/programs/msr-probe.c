@@ -93,7 +93,10 @@ static void run(int fd, struct step *step, const struct step *end)
 			asm volatile("pushf; orl %0, (%%rsp); popf; nop" :: "i"(TRAP_FLAG));
 			break;
 		case NAP:
-			/* If the host stalls us, one may be over before the CPU idles. */
+			/*
+			 * If the host stalls the guest, a nap may end before the CPU
+			 * idles.
+			 */
 			for (int i = 0; i < NR_NAPS; i++)
 				raw_syscall(SYS_nanosleep, (long)&nap, NULL, 0, 0);
 			break;
@@ -170,14 +173,14 @@ static void print_step(const struct step *step)
 		print_value(step->value);
 }
 
-/* The hardware must not meet a page that is not there yet. */
+/* BTS cannot take a page fault, so its pages must be present beforehand. */
 static void prepare_debug_store(void)
 {
 	memset(records, 1, sizeof(records));
 	debug_store.base = records;
 	debug_store.index = records;
 	debug_store.end = records + NR_RECORDS;
-	/* Between two records, where it must never interrupt. */
+	/* Put the threshold between two records, so that it never raises an interrupt. */
 	debug_store.threshold = (uintptr_t)&records[1].to;
 }
 

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* start_thread(), player(), play() and read(). */
+/* The frames outside the recursion: start_thread(), player(), play() and read(). */
 #define FIXED_DEPTH 4
 
 struct player {
@@ -40,7 +40,7 @@ static __always_inline void get(int fd)
 static void play(const struct player *self, long calls_left)
 {
 	if (calls_left) {
-		/* A switch at each level, so that even a small ring loses no frame. */
+		/* Switch at each level, so that even a small ring loses no frame. */
 		usleep(1);
 		play(self, calls_left - 1);
 		/* Not reached, but it keeps the call from becoming a jump. */

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #define FUNCTION __attribute_noinline__
-/* After a call, so that it does not become a jump. */
+/* Put this after a call, so that the compiler does not turn the call into a jump. */
 #define keep_frame() ({ asm volatile("" ::: "memory"); })
 
 static int never_written[2];
@@ -61,7 +61,7 @@ static FUNCTION void remains(int depth)
 	keep_frame();
 }
 
-/* The array lies over return addresses that look alive. */
+/* The array covers old return addresses, which a scan of the stack would take for callers. */
 static FUNCTION void with_array(size_t size)
 {
 	char array[size];

@@ -16,7 +16,7 @@
 #define STRETCH_SWITCHES	4000
 #define MAX_STRETCHES		15
 #define MAX_STRETCH_SECONDS	120
-/* Three stretches in a row must be this close. */
+/* The figure has settled once three readings in a row are this close. */
 #define SETTLED_PERCENT		2
 
 static long long read_total(void)

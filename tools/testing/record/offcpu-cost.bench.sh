@@ -9,7 +9,7 @@ set -euo pipefail
 . "$LBR_ROOT/tools/testing/lib/programs.sh"
 
 WORK=/run/offcpu-cost
-# In a process group of its own, so that both of its halves can be ended.
+# The workload has two processes. A process group of its own lets us end both.
 WORKLOAD=(setsid bash -c "echo \$\$ >$WORK/pid; exec perf bench sched pipe -l 1000000000")
 
 # per_switch [TOOL...]: TOOL is given the workload to start.
@@ -32,7 +32,7 @@ has_bpf_link() {
 	[[ $(ls -l "/proc/$1/fd") == *bpf_link* ]]
 }
 
-# offcputime cannot start a command.
+# offcputime cannot start a command, so start both here.
 under_offcputime() {
 	local tracer
 

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# lbrtool record --source bpf with the branch hardware: by snapshot, and by our kfunc.
+# lbrtool record --source bpf with the branch hardware. On the stock kernel it takes a
+# snapshot of the LBR, and on the patched one it calls our kfunc.
 
 # shellcheck source=tools/testing/record/record-bpf.sh
 . "$(dirname "$0")/record-bpf.sh"

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# The guest's half of the record-bpf suites. For each SCENE it makes SCENE.data,
-# SCENE.out and SCENE.err here, and leaves the slow analysis to the host.
+# The guest half of both record-bpf suites. A scene is one recording of one situation. Each
+# makes SCENE.data, SCENE.out and SCENE.err, which the host then analyses.
 # Usage: record-bpf.guest.sh PROGRAMS SCENE...
 
 # shellcheck source=tools/testing/lib/processes.sh
@@ -19,7 +19,7 @@ record() {
 	"$LBRTOOL" record --source bpf -o "$scene.data" "$@"
 }
 
-# begin OPTION...: a recording that lasts until end.
+# begin OPTION...: starts a recording, which lasts until end is called.
 begin() {
 	"$LBRTOOL" record --source bpf -o "$scene.data" "$@" <&0 &
 	recorder=$!
@@ -31,7 +31,7 @@ end() {
 	wait "$recorder"
 }
 
-# is_paused TID: in pause(), and off its CPU.
+# is_paused TID: the thread is blocked in pause().
 is_paused() {
 	[[ $(<"/proc/$1/syscall") == "$SYS_PAUSE "* ]]
 }
@@ -46,7 +46,7 @@ find_sleeper() {
 	must wait_until 60 is_paused "$sleeper"
 }
 
-# Sets $pid and $sleeper.
+# Starts "odd-waits stuck", and sets $pid and $sleeper.
 start_stuck() {
 	"$odd" stuck >"$TAP_TMP/$scene" &
 	pid=$!
@@ -62,12 +62,13 @@ scene_bare_twins() { record --state S -- "$odd-bare" twins; }
 scene_bare_deep() { record --state S -- "$odd-bare" deep; }
 scene_state() { record --state D -- sh -c "$odd vfork; $odd deep"; }
 
-# The same addresses mean different things before and after each exec.
+# setarch -R turns randomisation off, so an address means different code after each exec.
 scene_short_lived() {
 	record --state S -- setarch -R sh -c "for i in 1 2 3; do $odd deep; done; exec $odd twins"
 }
 
-# until_stuck OPTION...
+# until_stuck OPTION...: records "odd-waits stuck", and stops while its second thread is still
+# blocked.
 until_stuck() {
 	begin "$@" --state S -- sh -c "echo \$\$ >$TAP_TMP/pid; exec $odd stuck"
 	must wait_until 120 grep -q ready "$scene.out"
@@ -133,7 +134,7 @@ scene_overflow() {
 	wait "$recorder"
 }
 
-# One thread has a mode of its own, and a child is born armed.
+# One thread already has a mode of its own, and a child is forked while its parent is armed.
 scene_arming() {
 	local shell child
 
@@ -166,7 +167,7 @@ scene_refuse_no_btf() {
 scene_refuse_switched_off() { LBRTOOL_NO_BPF=1 record -- true; }
 scene_refuse_no_lbr() { record --stacks lbr -- true; }
 
-# Its innermost frame can be unwound only from bp.
+# The innermost frame of "odd-waits sized" can be unwound only from the register bp.
 scene_registers() {
 	"$odd" sized >"$TAP_TMP/$scene" &
 	pid=$!

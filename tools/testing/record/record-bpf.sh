@@ -25,7 +25,8 @@ play() {
 	all_like "$on: the scenes succeed" "$(grep -H '^status ' ./*.err)" '^\./refuse_|:status 0$'
 }
 
-# paths SCENE: a line for each, as "STATE COUNT NANOSECONDS SOURCES FLAGS,.. OUTER;..;INNER".
+# paths SCENE: prints each call path of the recording as "STATE COUNT NANOSECONDS SOURCES
+# FLAGS,.. OUTER;..;INNER".
 paths() {
 	[[ -e $1.paths ]] || "$LBRTOOL" report --format json --no-lines "$1.data" 2>/dev/null |
 		jq -r '.paths[] | [.state, .count, .total_ns, (.sources | join("+")),
@@ -34,7 +35,7 @@ paths() {
 	cat "$1.paths"
 }
 
-# sum SCENE count|ns REGEX: over the paths that match.
+# sum SCENE count|ns REGEX: adds up that column over the paths that match.
 sum() {
 	paths "$1" | grep -E -e "$3" |
 		awk -v what="$2" '{ n += what == "count" ? $2 : $3 } END { printf "%.0f\n", n }'

@@ -21,7 +21,8 @@ start_services() {
 	mkfifo /run/sql
 	redis-server --port 0 --unixsocket /run/redis.sock --save '' --dir /run >/run/redis.log &
 	echo $! >redis.pid
-	# Python soon takes a short cut for a plain call, and so would have two stacks.
+	# After a few rounds Python specialises a plain call, and the sleep would then have a
+	# second stack. It does not specialise a call with *arguments.
 	/usr/bin/python3 -S -I -c 'import time
 while True: time.sleep(*[0.2])' &
 	echo $! >python.pid
@@ -46,7 +47,7 @@ check "recording the services as they start" "$LBRTOOL" record --source lbr -o s
 check "recording them as they run" "$LBRTOOL" record --source lbr -o attached.data --duration 2 \
 	-p "$(cat ./*.pid)"
 
-# Each is stopped in its own wait, even if gdb finds it at work.
+# gdb may find a service at work, so let each run on to the system call in which it waits.
 declare -A waits=([redis]=epoll_wait [nginx]=epoll_wait [python]=clock_nanosleep [sqlite]=read)
 commands=()
 for name in redis nginx python sqlite; do

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Makes the recordings that record.test.sh judges: the host does that much faster.
-# The current directory has the programs, and gets NAME.data and NAME.log for each.
+# Makes the recordings, which the host then analyses because it is much faster. The current
+# directory has the programs, and gets NAME.data and NAME.log for each recording.
 # shellcheck source=tools/testing/lib/report.sh
 . "$(dirname "$0")/../lib/report.sh"
 
@@ -20,7 +20,7 @@ perf_record() {
 	perf-stock record -q -N -B --no-bpf-event -o "$1.data" "${@:2}" -- "${two_waits[@]}" >"$1.log"
 }
 
-# move_unseen PID: has it change its callers while its record is frozen.
+# move_unseen PID: makes "odd-waits moves" change its callers while its record is frozen.
 move_unseen() {
 	let_block "$1" 20
 	echo 1 >"/proc/$1/lbr_freeze"
@@ -69,7 +69,7 @@ must wait_until 60 grep -q '^[0-9]' "$log"
 must wait_until 60 is_blocked "$pid"
 record stuck -p "$pid" --duration 0.5
 stop_started
-# The command is what ends the recording, once the thread is seen to be blocked.
+# This command ends the recording as soon as the thread is blocked in pause(), system call 34.
 record end -- bash -c "read -r tid < <($results/block-states stuck)
 	until grep -q '^34 ' /proc/\$tid/syscall; do sleep 0.1; done"
 

@@ -43,7 +43,7 @@ check_two_waits "--cgroup" cgroup
 is "--cgroup leaves out other processes" "$(paths cgroup.data 'under("consume") | length')" 0
 check_two_waits "-o -" piped
 
-# It has been running all along, so its outer calls were never seen by the hardware.
+# hand-over was running before it was armed, so the hardware never saw its outer calls.
 like "-p gives a running process whole stacks" "$(paths attach.data 'under("consume") |
 	max_by(.count) | "\(.flags - ["blocked-at-start", "blocked-at-end"]) \(names)"')" \
 	'^\[\] _start;.*;main;consume_all;consume;[_a-zA-Z]*read$'

@@ -64,7 +64,8 @@ is "pprof" "$(decode_pprof phases.data | awk '
 	END { for (i = 0; i < depth; i++) printf "%s", strings[name_of[function_of[stack[i]]]] }')" \
 	'300 3000000000 "phase_two""_start"'
 
-# is_plain_text WHAT FILE WORD: it has WORD, which follows a control character in a name.
+# is_plain_text WHAT FILE REGEX: FILE has the name that REGEX matches, but not the control
+# characters in that name.
 is_plain_text() {
 	like "$1 has the hostile name" "$(<"$2")" "$3"
 	is "$1 has no control character" "$(tr -d '\t\n\040-\176\200-\377' <"$2" | wc -c)" 0
@@ -86,7 +87,8 @@ is "and come back from json" "$(jq -c '[.paths[].comm]' hostile.json)" \
 is "and from trace" "$(jq -r '.traceEvents[0].args.name' hostile.trace)" '</script>'
 like "and from pprof" "$(decode_pprof hostile.data)" '^string_table: "\\\\xff\\\\xfe<!--"$'
 
-# It was made in the rig, and its programs are not here: the times and kernel names must hold.
+# The programs of this recording no longer exist, so only its times and its kernel functions
+# can be checked.
 is "a recording of version 1 still reads the same" "$(paths "$FIXTURE" '
 	[.count, .total_ns, .runqueue_ns, (.paths[0] | .comm, .total_ns, .sources[0],
 	 ([.frames[] | select(.tail_call | not)] | length), .kernel_frames[2].function,

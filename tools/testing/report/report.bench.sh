@@ -34,7 +34,7 @@ for ((round = 0; round < ROUNDS; round++)); do
 	measure small "$LBRTOOL" report --top 0 small.data
 	measure large "$LBRTOOL" report --top 0 large.data
 done
-# Each tool must have found all that there is.
+# A tool that dropped samples would look fast, so check that each saw them all.
 must grep -q "in $SWITCHES blocks" small.out
 must grep -q "in $((10 * SWITCHES)) blocks" large.out
 must grep -q -E '^# Samples: (1M|999K|1000K)' perf.out

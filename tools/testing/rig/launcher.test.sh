@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# lbrvm itself: streams, status, files, and that a sick kernel fails it.
+# Checks lbrvm itself: its streams, exit status and files, and that a kernel fault fails it.
 # shellcheck disable=SC2016 # the guest's shell expands these
 # shellcheck source=tools/testing/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
@@ -29,7 +29,7 @@ refuses "cannot write" --console /nonexistent/console
 run env LBR_CACHE="$TAP_TMP/empty" LBRVM_NO_BUILD=1 "$LBRVM" -- true
 like "says what is not built" "$status $err" '^125 .*scripts/build patched'
 
-# Built here, so that no word of the build is taken for the guest's.
+# Build first, so that no message of the build ends up among the guest's output.
 [[ ${LBRVM_NO_BUILD-} == 1 ]] || must "$LBR_ROOT/scripts/build" rig stock
 export LBRVM_NO_BUILD=1
 
@@ -75,7 +75,7 @@ like "a missing command" "$status $err" '^127 .*no-such-command'
 "$LBRVM" --kernel stock --cpu none --smp 1 -- yes </dev/null | head -n 1 >/dev/null
 is "it ends when its reader does" "${PIPESTATUS[0]}" 141
 
-# No kernel warns on request, so a report is written to its log.
+# There is no way to make the kernel warn, so write a warning's text to its log.
 guest -- sh -c 'echo "<4>WARNING: CPU: 0 PID: 1 at probe" >/dev/kmsg' </dev/null
 is "a warning on the console fails it" "$status" 125
 like "and is shown" "$err" 'WARNING: CPU: 0 PID: 1 at probe'

@@ -9,12 +9,12 @@ export LBR_SUITES=$TAP_TMP/suites LBR_CACHE=$TAP_TMP/cache
 probe=$LBR_SUITES/area/probe.test.sh
 mkdir -p "${probe%/*}"
 
-# counts WHAT BODY "STATUS: LAST LINE"
+# counts WHAT BODY "STATUS: LAST LINE": runs a suite made of BODY, and checks how it ends.
 counts() {
 	printf '#!/bin/bash\n. %q\n%s\n' "$LBR_ROOT/tools/testing/lib/tap.sh" "$2" >"$probe"
 	chmod +x "$probe"
 	run "$LBR_ROOT/scripts/run-tests" probe
-	# Not by is(), which is under test.
+	# This does not use is(), which is under test.
 	if [[ "$status: ${out##*$'\n'}" == "$3" ]]; then ok "$1"; else not_ok "$1" "$out"; fi
 }
 

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# What show says about a hang, and how the live commands treat their user.
+# What lbrtool show says about a hang, and the errors and output of the live commands.
 # shellcheck source=tools/testing/lib/show.sh
 . "$(dirname "$0")/../lib/show.sh"
 

@@ -9,7 +9,7 @@
 CASES=120
 [[ ${LBR_TEST_LONG-} != 1 ]] || CASES=1000
 
-# As lbrtool run does, but with no tracer, so that gdb can attach.
+# Arms a command as lbrtool run does, but does not trace it.
 armed=(sh -c 'echo call-stack >/proc/self/lbr_mode && exec "$@"' sh)
 
 # shape BUILD SHAPE STACK [SHOW-ARG...]
@@ -27,31 +27,35 @@ check_shapes() {
 		shape $build sigaltstack \
 			'[] leaf middle handler <signal> interrupted on_signal_stack main _start'
 	done
-	# The lazy binder of i386 jumps by a return, which costs the record a live frame.
+	# On i386, lazy binding jumps to the function with a return instruction, which removes
+	# a live frame from the record.
 	bind_now='' shape 32-bit plain '[truncated] leaf middle plain main'
 	bind_now='' shape 32-bit plain '[] leaf middle plain main _start' --source auto
 	for build in default no-tables; do
-		# Its recursion laps the ring, so the outer frames have to be joined on.
+		# The recursion in this shape overruns the hardware's ring, so unwinding has
+		# to supply the outer frames.
 		shape $build array '[] with_array array main _start' --source auto
 		shape $build vfork '[] in_vfork main _start'
 		shape $build context '[] leaf middle coroutine' --source auto
 	done
 }
 
-# stdio alone can lap Haswell's short ring.
+# Haswell's ring has 16 entries, and printing "ready" can already overrun it.
 check_zero_length() {
 	shape default zero-length '[] leaf middle zero_length main _start' --source auto
 	shape no-tables zero-length '[] leaf middle zero_length main _start' --source auto
 }
 
-# jumps PROGRAM JUMPS [SHOW-ARG...]: counts the stacks that are $right, wrong
-# with no flag ($silent), and $flagged.
+# jumps PROGRAM JUMPS [SHOW-ARG...]: compares each thread's stack with the true one, which the
+# thread prints. Sets $right, $silent (wrong, with no flag) and $flagged to counts of stacks,
+# and $disturbed to the number of records that had dead frames.
 jumps() {
 	cases=$(($2 ? CASES : CASES / 4))
 	start "${armed[@]}" "./$1" "$cases" "$2" 1
 	must wait_until 60 is_blocked "$pid"
 	"$LBRTOOL" show --json --observe 0 --no-lines "${@:3}" "$pid" >"$TAP_TMP/shown"
-	# A true record has three entries more than the thread knows: two above it, and pause.
+	# A record without dead frames has three more entries than the thread prints: the two
+	# calls that start the thread, and pause().
 	disturbed=$(awk -v tasks="/proc/$pid/task/" 'NF > 1 {
 		file = tasks $1 "/lbr_stack"
 		while ((getline line <file) > 0)
@@ -59,7 +63,8 @@ jumps() {
 		close(file)
 	} END { print n + 0 }' "$log")
 	stop_started
-	# Each frame is its return address and its file. The first in the program is block().
+	# Compare the return addresses of the frames in the program's own file, apart from the
+	# first, which is block().
 	read -r right silent flagged < <(grep -o -E \
 		'"(tid":[0-9]+|flags":\[[^]]*|file":"[^"]*|return_address":"[^"]*)' "$TAP_TMP/shown" |
 		awk -F '"' -v program="$PWD/$1" '
@@ -112,7 +117,8 @@ check_arming() {
 	is "status lists it" "$("$LBRTOOL" status --json | jq -c '[.source, .armed]')" \
 		"[\"lbr\",[{\"pid\":$pid,\"comm\":\"idle\",\"mode\":\"call-stack\"}]]"
 
-	# It wakes inside read(), and blocks again without a call.
+	# Stop and continue it. It wakes inside read(), and blocks again without making a
+	# call.
 	kill -STOP "$pid"
 	must wait_until 30 grep -q 'State:.T' "/proc/$pid/status"
 	kill -CONT "$pid"
@@ -135,7 +141,7 @@ check_arming() {
 	is "disarm --all" "$(</sys/kernel/lbr_stack/mode)" off
 
 	[[ -e /sys/fs/cgroup/cgroup.procs ]] || must mount -t cgroup2 none /sys/fs/cgroup
-	# As an init system does.
+	# Enable a controller for the child cgroups, as an init system does.
 	must sh -c 'echo +memory >/sys/fs/cgroup/cgroup.subtree_control'
 	must mkdir $cgroup
 	must "$LBRTOOL" arm --cgroup service
@@ -164,7 +170,7 @@ has_run_since() {
 	[[ $(grep ctxt "/proc/$pid/status") != "$1" ]] && is_blocked "$pid"
 }
 
-# gdb is too slow for the guest, so it gets each process as a core dump.
+# gdb is too slow in the guest, so dump each process's core for gdb on the host.
 check_debian() {
 	local program
 
@@ -179,7 +185,7 @@ check_debian() {
 			"$(query '.threads[0].frames[0].function' --no-lines "$pid")" \
 			'^(epoll_wait|clock_nanosleep|read)$'
 		readlink "/proc/$pid/exe" >"$program.path"
-		# It wakes once a second; catch it at the start of a sleep.
+		# redis wakes once a second. Catch it at the start of a sleep.
 		[[ $program != redis ]] ||
 			must wait_until 60 has_run_since "$(grep ctxt "/proc/$pid/status")"
 		kill -TRAP "$pid"

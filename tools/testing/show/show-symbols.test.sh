@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Names for the binaries that production has.
+# Function names for programs as they are deployed: stripped, deleted, compiled at run time,
+# or in a container.
 # shellcheck source=tools/testing/lib/show.sh
 . "$(dirname "$0")/../lib/show.sh"
 

@@ -61,8 +61,8 @@ eu_stack_addresses() {
 		awk '/^TID/ { tid = $2 + 0 } /^#/ { sub(/0x0*/, "0x", $2); print tid, substr($1, 2), $2 }'
 }
 
-# caught_waiting FILE COMMAND...: saves its "TID INDEX ADDRESS" lines, and fails unless it
-# saw each thread where that waits. redis gets up to work once a second.
+# caught_waiting FILE COMMAND...: saves the "TID INDEX ADDRESS" lines that COMMAND prints. It
+# fails unless each thread was in its wait at the time, because redis wakes once a second.
 caught_waiting() {
 	"${@:2}" | sort >"$1"
 	[[ $(awk '$2 == 0' "$1") == "$(awk '{ split(FILENAME, path, "/"); print path[5], 0, $NF }' \

@@ -26,7 +26,8 @@ for ((round = 0; round < ROUNDS; round++)); do
 		echo $((${EPOCHREALTIME/[.,]/} - begin)) >>"$TAP_TMP/times.$i"
 		must wait_until 60 is_blocked "$pid"
 		woken[i]=$((woken[i] + $(switches) - before))
-		# Threads that eu-stack has just woken would be watched for polling.
+		# lbrtool would see that eu-stack has just woken the threads, and spend time
+		# on checking whether they poll.
 		((i)) || sleep 0.5
 	done
 done

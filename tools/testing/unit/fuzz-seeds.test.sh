@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# The fuzzers' seeds, and no more, under ASan and UBSan: the same at each run.
+# Runs each fuzzer on its seed files under ASan and UBSan. It makes no random input, so every
+# run is the same.
 
 # shellcheck source=tools/testing/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"

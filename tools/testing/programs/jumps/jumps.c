@@ -95,7 +95,10 @@ FUNCTION void walk(struct walker *walker, int depth)
 	};
 
 	ENTER(walker, depth);
-	/* A switch moves the ring's frames into the kernel's memory. */
+	/*
+	 * A context switch moves the frames in the hardware's ring into the kernel's
+	 * record.
+	 */
 	if (one_in(walker, 4))
 		nap(1);
 	if (!walker->jumps_left && one_in(walker, 4))
