@@ -34,6 +34,6 @@ check "the released scripts keep their paths" \
 	test -x lbrvm/lbrvm -a -x run-selftests -a -f selftests/lbr_stack/Makefile
 unlike "each suite, guest half and benchmark is executable" \
 	"$(stat -c '%A %n' ./*/*.{test,guest,bench}.sh)" '^...-'
-is "test programs are in programs/, apart from those of the demo, the rig and the kselftests" \
+is "test programs are in programs/, or belong to the demo, the rig, the kselftests or a workload" \
 	"$(find . -name '*.[cS]' -o -name '*.cc' | cut -d / -f 2 | sort -u | xargs)" \
-	"demo lbrvm programs selftests"
+	"demo lbrvm programs selftests stacks"
