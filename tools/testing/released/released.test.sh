@@ -22,6 +22,11 @@ only_saved_keys() {
 		else . end; like($saved[0])'
 }
 
+# A page's spans come in the order of a hash table, and the page sorts them as it loads.
+sort_spans() {
+	jq -c 'if type == "object" and has("spans") then .spans |= sort else . end'
+}
+
 # expect NAME COMMAND...: COMMAND succeeds, and prints what outputs/NAME holds.
 expect() {
 	local saved=$release/outputs/$1 what="${release##*/}: $1"
@@ -31,7 +36,8 @@ expect() {
 	elif [[ ${LBR_TEST_SAVE-} ]]; then
 		check "$what is saved" install -D -m 644 output "$saved"
 	elif [[ $1 == *.json ]]; then
-		is "$what" "$(only_saved_keys "$saved" <output)" "$(jq -c . "$saved")"
+		is "$what" "$(only_saved_keys "$saved" <output | sort_spans)" \
+			"$(sort_spans <"$saved")"
 	else
 		check "$what" diff -u "$saved" output
 	fi
