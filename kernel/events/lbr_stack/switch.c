@@ -447,9 +447,8 @@ void lbr_stack_drain(void)
 	cpu = enter_cpu();
 	if (cpu->loaded && cpu->recorder == LBR_STACK_MODE_BTS) {
 		lbr_stack_collect_branches(cpu, cpu->attached);
-		/* It stays attached, since the code that we interrupted may have seen that. */
-		cpu->loaded = !READ_ONCE(cpu->attached->frozen);
-		if (cpu->loaded)
+		/* A frozen trace stops, but stays loaded: the next capture lets go of it. */
+		if (!READ_ONCE(cpu->attached->frozen))
 			load_recorder(cpu, cpu->attached);
 	}
 	leave_cpu(cpu);
