@@ -116,7 +116,12 @@ static enum walk_state find_unusual_slot(struct walk *walk, struct lbr_frame *fr
 		walk->fp_slot = walk->place.fp;
 		break;
 	case LBR_STEP_REGISTER:
+		/* Below a signal handler, the task's registers are not this function's. */
+		if (walk->place.sp != user_stack_pointer(task_pt_regs(current)))
+			return WALK_STUCK;
 		frame->slot = walk->place.sp - walk->word;
+		if (frame->slot >= TASK_SIZE_MAX - walk->word)
+			return WALK_STUCK;
 		frame->ret = lbr_stack_register(task_pt_regs(current), step.offset);
 		return WALK_ON;
 	case LBR_STEP_OUTERMOST:
