@@ -321,7 +321,8 @@ static bool is_outermost(struct lbr_prover *prover, struct lbr_step *step)
 		return false;
 
 	for (unsigned long slot = query->place.sp; slot < query->top; slot += query->word_size) {
-		if (find_caller_at(prover, slot, &caller) || caller.unreadable)
+		if (query->budget <= 0 || find_caller_at(prover, slot, &caller) ||
+		    caller.unreadable)
 			return false;
 	}
 
