@@ -91,10 +91,12 @@ struct lbr_stack_shape {
 
 /* memory.c */
 extern atomic_long_t lbr_stack_bytes;
+extern atomic_t lbr_stack_dying_rings;
 
 void *lbr_stack_alloc_for(struct task_struct *task, size_t size);
 void lbr_stack_free_bytes(size_t size);
-struct user_struct *lbr_stack_lock_memory(struct task_struct *task, size_t size);
+struct user_struct *lbr_stack_lock_ring(struct task_struct *task, size_t size);
+struct user_struct *lbr_stack_lock_copy(size_t size);
 void lbr_stack_unlock_memory(struct user_struct *user, size_t size);
 
 /* record.c */

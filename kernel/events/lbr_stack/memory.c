@@ -11,6 +11,9 @@
 
 atomic_long_t lbr_stack_bytes;
 
+/* Rings that a user still pays for, though they wait to be freed. */
+atomic_t lbr_stack_dying_rings;
+
 /* The task's memory cgroup pays, whoever arms it, but nothing is OOM-killed for it. */
 void *lbr_stack_alloc_for(struct task_struct *task, size_t size)
 {
@@ -48,19 +51,55 @@ static unsigned long locked_page_limit(struct task_struct *task)
 	       (task_rlimit(task, RLIMIT_MEMLOCK) >> PAGE_SHIFT);
 }
 
-/* Charges @task's user. Returns that user, or NULL if they are at their limit. */
-struct user_struct *lbr_stack_lock_memory(struct task_struct *task, size_t size)
+static bool lbr_stack_try_lock_pages(struct user_struct *user, size_t size, unsigned long limit)
 {
-	struct user_struct *user;
+	if (atomic_long_add_return(PFN_UP(size), &user->lbr_stack_pages) <= limit)
+		return true;
 
-	scoped_guard(rcu)
-		user = get_uid(__task_cred(task)->user);
+	atomic_long_sub(PFN_UP(size), &user->lbr_stack_pages);
+	return false;
+}
 
-	if (atomic_long_add_return(PFN_UP(size), &user->lbr_stack_pages) <= locked_page_limit(task))
+/* Takes over the reference to @user. Returns @user, or NULL if they are at @limit. */
+static struct user_struct *lbr_stack_lock_pages(struct user_struct *user, size_t size,
+						unsigned long limit)
+{
+	if (lbr_stack_try_lock_pages(user, size, limit))
 		return user;
 
-	lbr_stack_unlock_memory(user, size);
+	/* Rings that only wait for a grace period are no reason to fail. */
+	if (PFN_UP(size) <= limit && atomic_read(&lbr_stack_dying_rings)) {
+		rcu_barrier();
+		if (lbr_stack_try_lock_pages(user, size, limit))
+			return user;
+	}
+
+	free_uid(user);
 	return NULL;
+}
+
+/* Charges @task's user, and returns them or NULL. The ring that is replaced does not count. */
+struct user_struct *lbr_stack_lock_ring(struct task_struct *task, size_t size)
+{
+	unsigned long limit = locked_page_limit(task);
+	struct user_struct *user;
+
+	scoped_guard(rcu) {
+		struct lbr_stack_record *old = rcu_dereference(task->lbr_stack);
+
+		user = get_uid(__task_cred(task)->user);
+		if (old && old->payer == user)
+			limit = size_add(limit, PFN_UP(struct_size(old, entries, old->capacity)));
+	}
+
+	return lbr_stack_lock_pages(user, size, limit);
+}
+
+/* Copies may take as much again, so that a user whose rings are at the limit can read them. */
+struct user_struct *lbr_stack_lock_copy(size_t size)
+{
+	return lbr_stack_lock_pages(get_current_user(), size,
+				    size_mul(2, locked_page_limit(current)));
 }
 
 void lbr_stack_unlock_memory(struct user_struct *user, size_t size)

@@ -26,7 +26,7 @@ struct lbr_stack_record *lbr_stack_alloc(struct task_struct *task, struct lbr_st
 		return ERR_PTR(-EAGAIN);
 
 	if (shape.limited) {
-		payer = lbr_stack_lock_memory(task, size);
+		payer = lbr_stack_lock_ring(task, size);
 		if (!payer)
 			goto put_hooks;
 	}
@@ -81,6 +81,8 @@ static void lbr_stack_free_rcu(struct rcu_head *rcu)
 
 	/* Only now, or a user could have any number of rings wait for a grace period. */
 	lbr_stack_unlock_memory(rec->payer, record_size(rec->mode, rec->capacity));
+	if (rec->payer)
+		atomic_dec(&lbr_stack_dying_rings);
 	kvfree(rec->calls.frames);
 	kvfree(rec);
 }
@@ -100,6 +102,8 @@ void lbr_stack_put(struct lbr_stack_record *rec)
 		lbr_stack_calls_free(rec);
 
 	lbr_stack_free_bytes(record_size(rec->mode, rec->capacity));
+	if (rec->payer)
+		atomic_inc(&lbr_stack_dying_rings);
 	call_rcu_hurry(&rec->rcu, lbr_stack_free_rcu);
 	atomic_long_dec(&lbr_stack_nr_records);
 	lbr_stack_hooks_put();

@@ -204,7 +204,7 @@ static struct lbr_stack_snapshot *alloc_snapshot(u32 max, bool limited)
 	struct user_struct *payer = NULL;
 
 	if (limited && size > MAX_FREE_SNAPSHOT && !capable(CAP_IPC_LOCK)) {
-		payer = lbr_stack_lock_memory(current, size);
+		payer = lbr_stack_lock_copy(size);
 		if (!payer)
 			return NULL;
 	}
