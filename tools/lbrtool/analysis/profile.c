@@ -132,7 +132,7 @@ static void add_block(struct block_sink *sink, const struct block *block)
 		resolve_set_base(profile, block);
 		return;
 	}
-	if (!(profile->options.wait_kinds & BIT(wait_kind_of(block->state))))
+	if (!states_include(profile->options.wait_kinds, block->state))
 		return;
 	resolved = resolve_block(profile, block);
 	if (!resolved->path)

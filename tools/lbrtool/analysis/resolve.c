@@ -48,6 +48,30 @@ const struct site *path_wait_channel(const struct path *path)
 	return NULL;
 }
 
+static const char * const interrupt_entry[] = { "asm_", NULL };
+
+/*
+ * A task that sends a packet over loopback or veth also delivers it, in a soft interrupt
+ * that it runs before the send returns. The wake-up is then that task's doing.
+ */
+static bool delivers_own_packet(const struct stack *kernel)
+{
+	static const char * const delivery[] = { "process_backlog", NULL };
+	static const char * const sending[] = { "__dev_queue_xmit", "dev_queue_xmit", NULL };
+	bool delivers = false;
+
+	for (size_t i = 0; i < kernel->nr_frames; i++) {
+		const char *function = frame_name_of(kernel->frames[i].name)->function;
+
+		if (has_prefix(function, interrupt_entry))
+			return false;
+		if (delivers && has_prefix(function, sending))
+			return true;
+		delivers |= has_prefix(function, delivery);
+	}
+	return false;
+}
+
 /* Leaves out the tracer's own frames, and for an interrupt, the code that it cut into. */
 static struct stack trim_kernel_frames(struct stack kernel, bool interrupt)
 {
@@ -55,7 +79,6 @@ static struct stack trim_kernel_frames(struct stack kernel, bool interrupt)
 		"perf_trace_", "__traceiter_", "bpf_prog_", "bpf_trace_run", "__bpf_trace_",
 		"bpf_trampoline_", "trace_sched_", NULL
 	};
-	static const char * const interrupt_entry[] = { "asm_", NULL };
 
 	while (kernel.nr_frames &&
 	       has_prefix(frame_name_of(kernel.frames->name)->function, tracer)) {
@@ -73,13 +96,17 @@ static struct resolved *name_stack(struct profile *profile, const struct resolve
 {
 	struct resolved *resolved = xcalloc(1, sizeof(*resolved));
 	struct stack stack = stack_build(capture), user = stack_user_part(&stack);
-	struct stack kernel = trim_kernel_frames(stack_kernel_part(&stack), key->interrupt);
+	struct stack kernel = stack_kernel_part(&stack);
 	struct place place;
 
 	/* The place is its own key, padding and all. */
 	memset(&place, 0, sizeof(place));
-	memcpy(place.comm, key->comm, sizeof(place.comm));
-	place.interrupt = key->interrupt;
+	place.interrupt = key->interrupt && !delivers_own_packet(&kernel);
+	kernel = trim_kernel_frames(kernel, place.interrupt);
+	if (!place.interrupt)
+		memcpy(place.comm, key->comm, sizeof(place.comm));
+	else if (user.nr_frames)
+		user = (struct stack){ };
 	place.user = sites_of_stack(&profile->sites, &user, key->kind, key->kind == WAIT_RUNQUEUE);
 	resolved->kernel = sites_of_stack(&profile->sites, &kernel, NR_WAIT_KINDS, false);
 	if (!profile->options.kernel_frames && user.nr_frames)
@@ -131,7 +158,7 @@ struct resolved *resolve_waker(struct profile *profile, const struct waker *wake
 {
 	struct resolve_key key = { .kind = NR_WAIT_KINDS, .interrupt = waker->interrupt };
 
-	return resolve(profile, &key, waker->interrupt ? "" : waker->comm,
+	return resolve(profile, &key, waker->comm,
 		       &(struct capture){ .space = waker->space, .recorded = waker->stack });
 }
 

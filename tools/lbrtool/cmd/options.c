@@ -11,7 +11,7 @@
 #include "util/number.h"
 
 #define MAX_OPTIONS	32
-#define STATE_LETTERS	"RSDTtZXIP"
+#define STATE_LETTERS	"RSD" RARE_STATES
 /* getopt_long() gives an option without a letter as this plus its index. */
 #define NO_LETTER	256
 
@@ -129,10 +129,14 @@ const char *option_states(const char *text, void *string)
 
 const char *option_wait_kinds(const char *text, void *mask)
 {
+	const char *letters = "", *problem = option_states(text, &letters);
 	unsigned int *kinds = mask;
 
-	for (*kinds = 0; *text && strchr("SDR,", *text); text++)
-		if (*text != ',')
-			*kinds |= BIT(wait_kind_of(*text));
-	return *kinds && !*text ? NULL : "give letters from S, D and R";
+	for (*kinds = 0; *letters; letters++)
+		if (*letters != ',')
+			*kinds |= BIT(wait_kind_of(*letters)) | rare_state_bit(*letters);
+	/* S takes in the rare ways to sleep. */
+	if (strchr(text, 'S'))
+		*kinds &= ALL_WAIT_KINDS;
+	return problem;
 }

@@ -95,6 +95,27 @@ static inline enum wait_kind wait_kind_of(char state)
 	return state == 'D' ? WAIT_UNINTERRUPTIBLE : WAIT_SLEEPING;
 }
 
+/*
+ * A mask of wait kinds also has a bit for each state that is a rare way to sleep, such
+ * as T. If any of those is set, only they count as WAIT_SLEEPING.
+ */
+#define RARE_STATES "TtZXIP"
+
+static inline unsigned int rare_state_bit(char state)
+{
+	for (unsigned int i = 0; RARE_STATES[i]; i++)
+		if (RARE_STATES[i] == state)
+			return BIT(NR_WAIT_KINDS + i);
+	return 0;
+}
+
+static inline bool states_include(unsigned int wait_kinds, char state)
+{
+	if (wait_kind_of(state) == WAIT_SLEEPING && wait_kinds & ~ALL_WAIT_KINDS)
+		return wait_kinds & rare_state_bit(state);
+	return wait_kinds & BIT(wait_kind_of(state));
+}
+
 static inline const char *wait_kind_name(enum wait_kind kind)
 {
 	static const char * const names[NR_WAIT_KINDS] = {

@@ -6,6 +6,7 @@
 
 /* In common_flags: a hard interrupt, a soft one, or an NMI. */
 #define TRACE_FLAGS_INTERRUPT	(0x08 | 0x10 | 0x40)
+#define TRACE_FLAG_SOFTIRQ	0x10
 #define SWITCH_RAW_SIZE		68
 
 struct tracked_thread {
@@ -218,6 +219,7 @@ static void handle_wake(struct sched_tracker *tracker, const struct sched_event 
 {
 	pid_t tid = local_tid(tracker, (pid_t)perfdata_field_value(sample, event->tid));
 	struct tracked_thread *thread = find_thread(tracker, tid);
+	u64 context = perfdata_field_value(sample, event->trace_flags) & TRACE_FLAGS_INTERRUPT;
 	struct waker *waker;
 
 	if (!thread || !thread->off_cpu || thread->woken_ns || thread->block.state == 'R')
@@ -229,9 +231,10 @@ static void handle_wake(struct sched_tracker *tracker, const struct sched_event 
 	waker = &thread->waker;
 	waker->pid = sample->pid;
 	waker->tid = sample->tid;
-	waker->interrupt = perfdata_field_value(sample, event->trace_flags) & TRACE_FLAGS_INTERRUPT;
+	waker->interrupt = context;
 	callchain_pack_sample(sample, &thread->waker_stack);
-	while (waker->interrupt && packed_has_user_frames(thread->waker_stack))
+	/* A task that sends over loopback delivers in a soft interrupt, so keep its frames. */
+	while (context & ~TRACE_FLAG_SOFTIRQ && packed_has_user_frames(thread->waker_stack))
 		thread->waker_stack->nr_frames--;
 	waker->stack = thread->waker_stack;
 	thread->block.waker = waker;

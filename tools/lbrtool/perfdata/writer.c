@@ -23,6 +23,8 @@ struct writer_feature {
 
 struct perfdata_writer {
 	int fd;
+	ssize_t (*send)(void *context, const void *bytes, size_t size);
+	void *send_context;
 	bool pipe_mode;
 	bool started;
 	int error;
@@ -47,6 +49,14 @@ struct perfdata_writer *writer_new(int fd, bool pipe_mode)
 	memcpy(writer->header.magic, PERFDATA_MAGIC, PERFDATA_MAGIC_SIZE);
 	writer->header.size = pipe_mode ? PERFDATA_PIPE_HEADER_SIZE : sizeof(writer->header);
 	return writer;
+}
+
+void writer_send_through(struct perfdata_writer *writer,
+			 ssize_t (*send)(void *context, const void *bytes, size_t size),
+			 void *context)
+{
+	writer->send = send;
+	writer->send_context = context;
 }
 
 void writer_add_event(struct perfdata_writer *writer, const struct perf_event_attr *attr, u64 id,
@@ -206,7 +216,10 @@ static size_t write_buffer(struct perfdata_writer *writer)
 	size_t done = 0;
 
 	while (done < writer->used && !writer->error) {
-		ssize_t wrote = write(writer->fd, writer->buffer + done, writer->used - done);
+		const u8 *rest = writer->buffer + done;
+		size_t size = writer->used - done;
+		ssize_t wrote = writer->send ? writer->send(writer->send_context, rest, size) :
+					       write(writer->fd, rest, size);
 
 		if (wrote >= 0)
 			done += wrote;

@@ -6,6 +6,8 @@
 #ifndef LBRTOOL_PERFDATA_WRITER_H
 #define LBRTOOL_PERFDATA_WRITER_H
 
+#include <sys/types.h>
+
 #include "perfdata/format.h"
 #include "util/base.h"
 
@@ -13,6 +15,10 @@ struct perfdata_writer;
 
 /* @fd stays the caller's. File mode needs an empty regular file. */
 struct perfdata_writer *writer_new(int fd, bool pipe_mode);
+/* Has @send stand in for write(), so that the caller decides how long a pipe may stall. */
+void writer_send_through(struct perfdata_writer *writer,
+			 ssize_t (*send)(void *context, const void *bytes, size_t size),
+			 void *context);
 /* Events and features come before the first record; features in rising order. */
 void writer_add_event(struct perfdata_writer *writer, const struct perf_event_attr *attr, u64 id,
 		      const char *name);

@@ -109,7 +109,7 @@ run "$LBRTOOL" report cut.data
 like "a truncated file says where it ends" "$status $err" '^0 .*truncated: it ends at byte 100000'
 like "and reports what it holds" "$out" '^ +phase_two '
 is "a closed pipe ends it quietly" "$({ "$LBRTOOL" report -f trace large.data | head -c 1; } 2>&1)" '{'
-for arguments in "--format nope phases.data" "--diff phases.data" "--state X phases.data" "a b"; do
+for arguments in "--format nope phases.data" "--diff phases.data" "--state Q phases.data" "a b"; do
 	# shellcheck disable=SC2086 # several words
 	run "$LBRTOOL" report $arguments
 	is "report $arguments is bad usage" "$status" 2

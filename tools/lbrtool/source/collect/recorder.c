@@ -103,7 +103,7 @@ static bool is_wanted(const struct recorder *recorder, const struct block *block
 	if (block->flags & BLOCK_BASE_STACK)
 		return true;
 	return block->pid != recorder->self &&
-	       recorder->options->wait_kinds & BIT(wait_kind_of(block->state)) &&
+	       states_include(recorder->options->wait_kinds, block->state) &&
 	       (block->count > 1 || block->length_ns >= recorder->options->min_ns);
 }
 
@@ -116,7 +116,7 @@ void recorder_pass_block(struct recorder *recorder, const struct block *found)
 		return;
 	sideband_advance(recorder, block.end_ns);
 	sideband_describe(recorder, block.pid, block.end_ns);
-	if (block.waker && !block.waker->interrupt)
+	if (block.waker && (!block.waker->interrupt || packed_has_user_frames(block.waker->stack)))
 		sideband_describe(recorder, block.waker->pid, block.end_ns);
 	perfdata_locate_block(recorder->sideband.rings.decoder, &block, &waker);
 	recorder->sink->block(recorder->sink, &block);
