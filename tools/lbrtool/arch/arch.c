@@ -30,3 +30,25 @@ void arch_load_registers(const struct arch *arch, const struct register_map *map
 			registers_set(registers, map->registers[i],
 				      load_number(word, arch->word_size));
 }
+
+u64 arch_perf_regs_mask(const struct arch *arch)
+{
+	u64 mask = 0;
+
+	for (size_t i = 0; i < arch->perf_regs.count; i++)
+		if (arch->perf_regs.registers[i] != NO_REGISTER)
+			mask |= BIT(i);
+	return mask;
+}
+
+void arch_load_perf_regs(const struct arch *arch, u64 mask, const u64 *values,
+			 struct registers *registers)
+{
+	for (size_t i = 0; i < arch->perf_regs.count; i++) {
+		if (!(mask & BIT(i)))
+			continue;
+		if (arch->perf_regs.registers[i] != NO_REGISTER)
+			registers_set(registers, arch->perf_regs.registers[i], *values);
+		values++;
+	}
+}

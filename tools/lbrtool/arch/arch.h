@@ -62,6 +62,7 @@ struct arch {
 
 	struct register_map dwarf;
 	struct register_map regset;	/* NT_PRSTATUS, in a core, from ptrace or from BPF */
+	struct register_map perf_regs;	/* by their bits in perf's sample_regs_user */
 	u64 callee_saved;		/* a bit for each register */
 
 	/* Where the sigreturn trampoline finds the registers: so many bytes above sp. */
@@ -103,6 +104,11 @@ const struct arch *arch_find(unsigned int elf_machine, unsigned int word_size);
 const struct arch *arch_host(void);
 /* Sets each register of @map from the words at @data. */
 void arch_load_registers(const struct arch *arch, const struct register_map *map, const void *data,
+			 struct registers *registers);
+/* The sample_regs_user that asks perf for all of our registers. */
+u64 arch_perf_regs_mask(const struct arch *arch);
+/* Sets each register that a sample has: @values holds one for each bit of @mask. */
+void arch_load_perf_regs(const struct arch *arch, u64 mask, const u64 *values,
 			 struct registers *registers);
 
 extern const struct arch arch_x86_64, arch_i386;

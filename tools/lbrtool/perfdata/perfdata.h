@@ -55,11 +55,13 @@ struct perfdata_sample {
 	struct {
 		const u8 *data;
 		size_t size;
-	} counters, raw;
+	} counters, raw, user_stack;	/* the last begins at the user's sp */
 	const u64 *callchain;		/* with its PERF_CONTEXT_* markers */
 	size_t nr_callchain;
 	const struct perf_branch_entry *branches;	/* newest first */
 	size_t nr_branches;
+	u64 user_regs_abi;		/* PERF_SAMPLE_REGS_ABI_* */
+	const u64 *user_regs;		/* one for each bit of the event's sample_regs_user */
 };
 
 /* Each may be NULL. One that returns non-zero, having said why, ends the reading. */

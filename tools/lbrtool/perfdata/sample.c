@@ -113,7 +113,23 @@ static void parse_counters(struct bytes *body, u64 format, struct perfdata_sampl
 	}
 }
 
-/* Stops after the branch stack: nothing here needs the fields that follow it. */
+static void parse_user_state(struct bytes *body, const struct perf_event_attr *attr,
+			     struct perfdata_sample *sample)
+{
+	u64 room;
+
+	if (attr->sample_type & PERF_SAMPLE_REGS_USER)
+		sample->user_regs_abi = bytes_u64(body);
+	if (sample->user_regs_abi)
+		sample->user_regs = bytes_take(body, size_of_fields(attr->sample_regs_user));
+	room = attr->sample_type & PERF_SAMPLE_STACK_USER ? bytes_u64(body) : 0;
+	if (room) {
+		sample->user_stack.data = bytes_take(body, room);
+		sample->user_stack.size = min_u64(bytes_u64(body), room);
+	}
+}
+
+/* Stops after the user's stack: nothing here needs the fields that follow it. */
 bool sample_parse(const struct perfdata *data, const struct perf_event_header *record,
 		  struct perfdata_sample *sample)
 {
@@ -142,6 +158,9 @@ bool sample_parse(const struct perfdata *data, const struct perf_event_header *r
 		sample->branches = bytes_take_array(&body, sample->nr_branches,
 						    sizeof(*sample->branches));
 	}
+	if (attr->sample_type & PERF_SAMPLE_REGS_USER && (uintptr_t)body.at % sizeof(u64))
+		return false;
+	parse_user_state(&body, attr, sample);
 	return !body.overrun;
 }
 
