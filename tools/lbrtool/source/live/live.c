@@ -139,7 +139,7 @@ static void add_process(struct snapshot_reader *reader, pid_t id)
 			add_threads(reader, &process, process.tids, process.nr_tids);
 		else if (!is_named(reader, process.pid))
 			add_threads(reader, &process, &id, 1);
-	} else if (reader->named) {
+	} else if (reader->named && !reader->options->may_have_ended) {
 		pr_err("no such process: %d", id);
 		reader->lacks |= LIVE_NO_PROCESS;
 	}

@@ -8,6 +8,7 @@
 struct live_options {
 	enum origin source;	/* ORIGIN_NONE: the best, joined where that helps */
 	bool describe_waits;	/* fill in thread->wait */
+	bool may_have_ended;	/* a process that is gone gets no message */
 };
 
 /* What kept a snapshot from being whole. */
