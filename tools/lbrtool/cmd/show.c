@@ -35,6 +35,7 @@ static const char help[] = "Usage: lbrtool show [OPTIONS] { PID... | --all }\n"
 	"      --observe TIME    how long to watch for polling (default 300ms; 0: never)\n"
 	"      --timeout TIME    give up on a process's memory after this (default 1s)\n"
 	"      --no-lines        leave out source lines and inlined calls\n"
+	"      --native          leave out what Python, Go, Java and Node know\n"
 	"\n"
 	"TIME is in seconds, or ends in us, ms, s, m or h.\n"
 	"\n"
@@ -58,7 +59,8 @@ static bool is_wanted(const struct show_request *request, const struct thread *t
 {
 	return (!request->states || strchr(request->states, thread->state)) &&
 	       (!request->name || !strcmp(request->name, thread->comm) ||
-		!fnmatch(request->name, thread->comm, 0)) &&
+		!fnmatch(request->name, thread->comm, 0) ||
+		(thread->name && !fnmatch(request->name, thread->name, 0))) &&
 	       thread->blocked_ns >= request->min_wait_ns;
 }
 
@@ -198,6 +200,7 @@ int cmd_show(int argc, char **argv)
 		{ "observe", 0, &request.observe_ns, .parse = option_time },
 		{ "timeout", 0, &timeout_ns, .parse = option_time_above_zero },
 		{ "no-lines", 0, .value = &request.no_lines },
+		{ "native", 0, .value = &request.live.native_only },
 		{ }
 	};
 	int status = options_parse(argc, argv, help, options, false);
@@ -206,6 +209,7 @@ int cmd_show(int argc, char **argv)
 		return status;
 	if (request.all == !!argv[optind])
 		return usage_error("show", "give either process ids or --all");
+	request.live.list_tasks = !request.states && !request.name && !request.min_wait_ns;
 	if (timeout_ns)
 		killable_set_timeout(timeout_ns);
 	status = options_take_pids(argc, argv, &request.pids) ?: show(&request);

@@ -34,6 +34,7 @@ void thread_clear(struct thread *thread)
 	stack_clear(&thread->stack);
 	record_clear(&thread->record);
 	wait_free(thread->wait);
+	free(thread->name);
 	free(thread->note);
 	*thread = (struct thread){ };
 }
@@ -44,6 +45,7 @@ void snapshot_clear(struct snapshot *snapshot)
 		thread_clear(&snapshot->threads[i]);
 	for (size_t i = 0; i < snapshot->nr_descriptors; i++)
 		descriptor_free(snapshot->descriptors[i]);
+	runtime_tasks_clear(&snapshot->tasks);
 	free(snapshot->threads);
 	free(snapshot->descriptors);
 	*snapshot = (struct snapshot){ };

@@ -4,6 +4,7 @@
 #define LBRTOOL_MODEL_SNAPSHOT_H
 
 #include "model/record.h"
+#include "model/task.h"
 #include "model/wait.h"
 
 /* One thread at one moment. It owns what it points to. */
@@ -11,6 +12,7 @@ struct thread {
 	pid_t pid;
 	pid_t tid;
 	char comm[64];
+	char *name;		/* what its language runtime calls it, or NULL */
 	char state;		/* as in ps: R, S, D, ...; 0 if unknown */
 	u32 cpu;
 	u64 blocked_ns;		/* 0 if unknown */
@@ -32,6 +34,7 @@ struct crash {
 struct snapshot {
 	struct thread *threads;
 	size_t nr_threads;
+	struct runtime_tasks tasks;
 	const char *source;	/* of a history: "core", "lbr", "bts" or "pt" */
 	struct crash crash;
 	struct descriptor **descriptors;	/* those that the waits point to */

@@ -39,6 +39,7 @@ enum resource_kind {
 	RESOURCE_FUTEX,		/* address */
 	RESOURCE_CONDITION,	/* address */
 	RESOURCE_MUTEX,		/* address; id is its owner, in the owner's pid namespace */
+	RESOURCE_RUNTIME_LOCK,	/* address; path is what its runtime calls it: "the GIL" */
 	RESOURCE_THREAD_EXIT,	/* the holder */
 	RESOURCE_CHILD,		/* the holder; else id, in the waiter's pid namespace; else any */
 };

@@ -14,7 +14,6 @@
 #include "model/block.h"
 #include "stack/build.h"
 #include "stack/replay.h"
-#include "stack/runtime/runtime.h"
 #include "stack/unwind.h"
 #include "symbols/dso.h"
 #include "util/alloc.h"
@@ -361,9 +360,6 @@ struct stack stack_build(const struct capture *capture)
 	} else {
 		stack = from_thread(capture);
 	}
-	for (const struct runtime * const *runtime = runtimes; *runtime; runtime++)
-		if ((*runtime)->recognizes(capture))
-			(*runtime)->add_frames(capture, &stack);
 
 	kernel = capture->kernel ? *capture->kernel : kernel;
 	for (size_t i = 0; i < min_u64(kernel.nr_frames, BLOCK_MAX_FRAMES); i++) {

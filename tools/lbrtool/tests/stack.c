@@ -8,23 +8,6 @@
 #include "view/view.h"
 
 static const struct address_space nothing_mapped;
-static bool runtime_is_there;
-
-static bool recognizes(const struct capture *capture __maybe_unused)
-{
-	return runtime_is_there;
-}
-
-static void add_frames(const struct capture *capture __maybe_unused, struct stack *stack)
-{
-	const struct frame_name name = { "handle", "toy", "app.toy", 7 };
-
-	stack_insert(stack, 1,
-		     (struct frame){ .domain = FRAME_RUNTIME, .name = frame_name_id(&name) });
-}
-
-/* It takes the place of the tool's table, which is alone in its object file. */
-const struct runtime * const runtimes[] = { &(struct runtime){ recognizes, add_frames }, NULL };
 
 static struct stack build_from_record(u32 flags)
 {
@@ -52,7 +35,7 @@ TEST(a_record_without_memory_is_unverified)
 	stack_clear(&stack);
 }
 
-TEST(a_runtime_is_one_entry_in_a_table)
+TEST(runtime_frames_stand_among_the_native_ones)
 {
 	struct thread thread = { };
 	char text[2048] = "";
@@ -61,8 +44,8 @@ TEST(a_runtime_is_one_entry_in_a_table)
 			.snapshot = &(struct snapshot){ &thread, .nr_threads = 1 },
 	};
 
-	runtime_is_there = true;
 	thread.stack = build_from_record(0);
+	stack_insert(&thread.stack, 2, runtime_frame("toy", "handle", "app.toy", 7));
 	view_threads_text(&report);
 	view_threads_json(&report);
 	fclose(report.out);

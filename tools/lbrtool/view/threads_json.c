@@ -4,6 +4,7 @@
 #include "symbols/code.h"
 #include "symbols/sites.h"
 #include "view/parts.h"
+#include "view/tasks.h"
 
 #define JSON_VERSION 1
 
@@ -142,6 +143,8 @@ static void print_thread(struct json *json, const struct thread *thread, bool so
 	json_int(json, "pid", thread->pid);
 	json_int(json, "tid", thread->tid);
 	json_string(json, "comm", thread->comm);
+	if (thread->name)
+		json_string(json, "name", thread->name);
 	json_string(json, "state", thread->state ? (char[]){ thread->state, '\0' } : NULL);
 	json_string(json, "source", origin_name(stack->source));
 	json_begin_array(json, "flags");
@@ -180,5 +183,6 @@ void view_threads_json(struct report *report)
 	json_begin_object(&json, NULL);
 	json_uint(&json, "version", JSON_VERSION);
 	view_snapshot_json(&json, report);
+	view_tasks_json(&json, &report->snapshot->tasks);
 	json_end_object(&json);
 }

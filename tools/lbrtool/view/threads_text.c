@@ -10,6 +10,7 @@
 #include "util/escape.h"
 #include "util/hashmap.h"
 #include "view/parts.h"
+#include "view/tasks.h"
 
 #define THREADS_SHOWN	8
 #define WAITS_SHOWN	4
@@ -42,7 +43,7 @@ static const char *state_name(char state)
 static void print_thread(FILE *out, const struct thread *thread)
 {
 	fprintf(out, "%d (", thread->tid);
-	escape_print(out, thread->comm, ESCAPE_TERMINAL);
+	escape_print(out, thread->name ?: thread->comm, ESCAPE_TERMINAL);
 	fputc(')', out);
 }
 
@@ -236,4 +237,5 @@ void view_threads_text(struct report *report)
 		print_group(report->out, &groups[i], report->source_lines);
 	}
 	groups_free(groups, nr_groups);
+	view_tasks_text(report->out, &report->snapshot->tasks);
 }

@@ -81,6 +81,9 @@ char *wait_resource_in_words(const struct wait *wait)
 		return xasprintf("condition variable 0x%" PRIx64, resource->address);
 	case RESOURCE_MUTEX:
 		return mutex_in_words(resource, holder);
+	case RESOURCE_RUNTIME_LOCK:
+		return holder ? xasprintf("%s, held by thread %d", resource->path, holder->id) :
+				xstrdup(resource->path);
 	case RESOURCE_THREAD_EXIT:
 		return xasprintf("the exit of thread %d", holder ? holder->id : 0);
 	case RESOURCE_CHILD:

@@ -22,7 +22,7 @@ struct glibc_mutex {
 };
 
 /* Finds a thread by the id that it has in its own pid namespace, which is what a lock holds. */
-static pid_t find_thread(struct live_process *process, u32 inner_tid)
+pid_t process_find_thread(struct live_process *process, u32 inner_tid)
 {
 	const pid_t *found;
 
@@ -88,13 +88,13 @@ void describe_futex(struct live_thread *thread, struct wait *wait)
 	}
 	wait->resource = (struct resource){ RESOURCE_FUTEX, address, .id = (pid_t)owner };
 	if (owner) {
-		holder = find_thread(thread->process, owner);
+		holder = process_find_thread(thread->process, owner);
 		if (holder || is_in_function(thread, "pthread_mutex"))
 			wait->resource.kind = RESOURCE_MUTEX;
 	} else if (command == FUTEX_WAIT_BITSET && !(wait->args[1] & FUTEX_PRIVATE_FLAG) &&
-		   expected > 1 && find_thread(thread->process, expected)) {
+		   expected > 1 && process_find_thread(thread->process, expected)) {
 		/* pthread_join() waits for the kernel to clear the thread's id. */
-		holder = find_thread(thread->process, expected);
+		holder = process_find_thread(thread->process, expected);
 		wait->resource.kind = RESOURCE_THREAD_EXIT;
 	}
 	if (holder)

@@ -6,7 +6,7 @@
 #include "host/features.h"
 #include "host/killable.h"
 #include "host/sockets.h"
-#include "source/live/process.h"
+#include "source/live/runtime.h"
 #include "util/alloc.h"
 #include "util/duration.h"
 #include "util/error.h"
@@ -42,7 +42,7 @@ static bool fill_thread(struct snapshot_reader *reader, struct live_process *pro
 			const struct probe *probe, struct thread *result)
 {
 	struct live_thread thread = { .process = process, .probe = probe, .result = result };
-	bool stood_still;
+	bool read_late, stood_still;
 
 	*result = (struct thread){
 		.pid = process->pid, .tid = probe->tid, .state = probe->state, .cpu = probe->cpu,
@@ -57,11 +57,13 @@ static bool fill_thread(struct snapshot_reader *reader, struct live_process *pro
 		process->living_tid = probe->tid;
 
 	reader->lacks |= thread_find_stack(&thread, reader->options->source);
-	stood_still = !thread.stack_pages.count ||
-		      thread_runs(process->pid, probe->tid) == probe->runs;
+	read_late = thread.stack_pages.count;
 	result->blocked_ns = blocked_ns(&thread);
 	if (reader->options->describe_waits && !probe->registers_error)
 		thread_describe_wait(&thread);
+	if (reader->options->describe_waits && !reader->options->native_only)
+		read_late |= thread_read_runtime(&thread);
+	stood_still = !read_late || thread_runs(process->pid, probe->tid) == probe->runs;
 	hashmap_clear(&thread.stack_pages, free);
 	return stood_still;
 }
@@ -72,6 +74,7 @@ static size_t probe_afresh(struct live_process *process, const pid_t *tids, size
 {
 	hashmap_clear(&process->pages, free);
 	hashmap_clear(&process->descriptors, NULL);
+	process_forget_runtime(process);
 	return probe_threads(process->pid, tids, nr_tids, &process->parts, probes);
 }
 
@@ -143,6 +146,7 @@ static void add_process(struct snapshot_reader *reader, pid_t id)
 		pr_err("no such process: %d", id);
 		reader->lacks |= LIVE_NO_PROCESS;
 	}
+	process_finish_runtime(&process, reader->options->list_tasks && id == process.pid);
 	/* If reading a CPU's clock timed out, do not try again for the other processes. */
 	if ((process.parts & PROBE_STATE) && !(process.parts & PROBE_CLOCK))
 		reader->parts &= ~PROBE_CLOCK;
@@ -173,7 +177,8 @@ static void confirm_waits(const struct snapshot_reader *reader)
 	for (size_t i = 0; i < reader->nr_runs; i++) {
 		const struct thread *thread = &reader->snapshot->threads[i];
 
-		if (thread->wait && thread->wait->nr_holders)
+		if (thread->wait && thread->wait->nr_holders &&
+		    thread->wait->resource.kind != RESOURCE_RUNTIME_LOCK)
 			thread->wait->lasted = thread_runs(thread->pid,
 							   thread->tid) == reader->runs[i];
 	}

@@ -7,8 +7,10 @@
 
 struct live_options {
 	enum origin source;	/* ORIGIN_NONE: the best, joined where that helps */
-	bool describe_waits;	/* fill in thread->wait */
+	bool describe_waits;	/* fill in thread->wait, and ask language runtimes */
 	bool may_have_ended;	/* a process that is gone gets no message */
+	bool native_only;	/* do not ask language runtimes */
+	bool list_tasks;	/* of each process that is asked about as a whole */
 };
 
 /* What kept a snapshot from being whole. */

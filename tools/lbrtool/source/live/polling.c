@@ -18,7 +18,8 @@ struct suspect {
 /* Whether the thread is asleep, and has not been for long or, if that is unknown, has a timeout. */
 static bool may_be_polling(const struct thread *thread, u64 observe_ns)
 {
-	if (!thread->wait || thread->wait->deadlock || !strchr("SD", thread->state))
+	if (!thread->wait || thread->wait->deadlock || !strchr("SD", thread->state) ||
+	    thread->wait->resource.kind == RESOURCE_RUNTIME_LOCK)
 		return false;
 	return thread->blocked_ns ? thread->blocked_ns < observe_ns / POLLING_WAKEUPS :
 				    thread->wait->has_timeout;

@@ -24,6 +24,7 @@ struct live_process {
 	struct hashmap inner_tids;	/* tid in its own pid namespace -> tid */
 	struct hashmap descriptors;	/* those described so far */
 	struct snapshot *snapshot;	/* which owns them */
+	struct live_runtime *runtime;	/* see runtime.h */
 };
 
 struct live_thread {
@@ -45,7 +46,9 @@ unsigned int thread_find_stack(struct live_thread *thread, enum origin source);
 /* syscall.c */
 void thread_describe_wait(struct live_thread *thread);
 
-/* holder.c: each sets the wait's resource and, if it can, its holder. */
+/* holder.c: the thread with this id in its own pid namespace, or 0. */
+pid_t process_find_thread(struct live_process *process, u32 inner_tid);
+/* Each of these sets the wait's resource and, if it can, its holder. */
 void describe_futex(struct live_thread *thread, struct wait *wait);
 void describe_file_lock(struct live_thread *thread, struct wait *wait);
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "stack/runtime/runtime.h"
 
-/* One entry for each file in this folder. */
+/* One entry for each folder in this one. */
 const struct runtime * const runtimes[] = {
 	NULL
 };
