@@ -23,7 +23,7 @@ enum block_flag {
 	BLOCK_BEFORE_START	= BIT(0),	/* already blocked when the recording began */
 	BLOCK_PAST_END		= BIT(1),	/* still blocked when it ended */
 	BLOCK_ESTIMATED		= BIT(2),	/* its end was not recorded: an upper bound */
-	/* No time, only a whole stack with which to complete the thread's partial ones. */
+	/* Release 1.0: no time, only a whole stack that completes the thread's partial ones. */
 	BLOCK_BASE_STACK	= BIT(3),
 };
 

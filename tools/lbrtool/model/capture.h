@@ -32,7 +32,7 @@ struct capture {
 	const struct record *record;
 	/* The frames of a sample or a recording, whose memory is gone. */
 	const struct packed_stack *recorded;
-	/* A whole stack that the thread had when it was armed. */
+	/* In a recording of release 1.0: the thread's whole stack when it was armed. */
 	const struct stack *earlier;
 	const struct stack *kernel;	/* kernel frames, to put in front */
 	struct registers registers;
@@ -47,7 +47,7 @@ struct capture {
 	enum {
 		CAPTURE_BEST,		/* use all there is */
 		CAPTURE_RECORD_ONLY,	/* add no frames from the unwinder */
-		/* The same, and the memory may be damaged: the record outranks it. */
+		/* The memory may be damaged, so the record outranks it. */
 		CAPTURE_CRASHED,
 		/* The unwinder's frames are preferred wherever they are as good. */
 		CAPTURE_PREFER_UNWIND,

@@ -35,6 +35,8 @@ struct record {
 	u64 sp;
 	/* The ip, and in call-stack mode the open calls. It has the record's flags. */
 	struct stack calls;
+	/* The kernel has checked each of the calls against the thread's stack. */
+	bool proven;
 	struct branch *branches;	/* in the other modes; newest first */
 	size_t nr_branches;
 	u64 branches_seen;

@@ -44,27 +44,44 @@ void callchain_pack(struct packed_stack **stack, struct callchain chain, const u
 		};
 }
 
+/* Release 1.0 gave neither branch types nor the last entry that marks a short stack. */
+static bool has_proven_calls(const struct perfdata_sample *sample)
+{
+	const struct perf_branch_entry *calls = sample->branches;
+	size_t nr = sample->nr_branches;
+
+	return sample->event->attr.type == PERF_TYPE_TRACEPOINT && nr &&
+	       (calls[0].type != PERF_BR_UNKNOWN ||
+		(!calls[nr - 1].from && calls[nr - 1].to & STACK_FLAGS_SHORT));
+}
+
 static void pack_calls(const struct perfdata_sample *sample, struct packed_stack **stack)
 {
 	size_t nr_calls = min_u64(sample->nr_branches, BLOCK_MAX_FRAMES);
 	const struct perf_branch_entry *calls = sample->branches;
 	struct callchain chain = callchain_of(sample);
 	u64 newest_target = nr_calls ? calls[0].to : 0;
+	bool proven = has_proven_calls(sample);
+	u32 flags = proven ? STACK_FLAG_CHECKED : STACK_FLAG_END_UNKNOWN;
 	struct packed_frame *frame;
 
 	/* The newest target is often a PLT entry, so the call chain's first address is better. */
 	chain.user = chain.nr_user ? chain.user : &newest_target;
 	chain.nr_user = chain.nr_user || nr_calls;
+	if (proven && !calls[nr_calls - 1].from)
+		flags |= calls[--nr_calls].to & STACK_FLAGS_SHORT ?: LBR_STACK_FLAG_TRUNCATED;
 	/* One entry from an address to itself is the kernel's way to say that it has no calls. */
-	if (nr_calls == 1 && calls[0].from == calls[0].to)
+	if (nr_calls == 1 && calls[0].from == calls[0].to && calls[0].type == PERF_BR_UNKNOWN)
 		nr_calls = 0;
 	callchain_pack(stack, chain, NULL, chain.nr_user ? ORIGIN_LBR : ORIGIN_NONE, nr_calls);
 	frame = (*stack)->frames + (*stack)->nr_frames;
 	for (size_t i = 0; i < nr_calls; i++)
 		frame[i] = (struct packed_frame){
-			calls[i].from, calls[i].to, .kind = FRAME_CALL, .origin = ORIGIN_LBR,
+			calls[i].from, calls[i].to, .origin = ORIGIN_LBR,
+			.kind = proven && calls[i].type == PERF_BR_IRQ ? FRAME_SIGNAL : FRAME_CALL,
 		};
 	(*stack)->nr_frames += nr_calls;
+	(*stack)->flags = flags;
 }
 
 void callchain_pack_sample(const struct perfdata_sample *sample, struct packed_stack **stack)
@@ -79,7 +96,7 @@ void callchain_pack_sample(const struct perfdata_sample *sample, struct packed_s
 
 		callchain_pack(stack, chain, NULL, chain.nr_user ? ORIGIN_UNWIND : ORIGIN_NONE, 0);
 		/* Code without frame pointers drops out of such a chain, and leaves no sign. */
-		(*stack)->flags = chain.nr_user ? STACK_FLAG_UNVERIFIED : 0;
+		(*stack)->flags = STACK_FLAG_END_UNKNOWN |
+				  (chain.nr_user ? STACK_FLAG_UNVERIFIED : 0);
 	}
-	(*stack)->flags |= STACK_FLAG_END_UNKNOWN;
 }

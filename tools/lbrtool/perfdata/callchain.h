@@ -21,7 +21,10 @@ struct callchain callchain_of(const struct perfdata_sample *sample);
  */
 void callchain_pack(struct packed_stack **stack, struct callchain chain, const u64 *targets,
 		    enum origin source, size_t extra);
-/* The same for a sample's LBR call stack, or if it has none, its call chain. */
+/*
+ * The same for a sample's LBR call stack, or if it has none, its call chain. Calls that
+ * the kernel has proven get STACK_FLAG_CHECKED.
+ */
 void callchain_pack_sample(const struct perfdata_sample *sample, struct packed_stack **stack);
 
 #endif /* LBRTOOL_PERFDATA_CALLCHAIN_H */

@@ -45,7 +45,6 @@ struct sched_event sched_event_describe(const struct perfdata_event *event)
 		sched.role = SCHED_ROLE_STACK_FLAGS;
 		perfdata_find_field(event, "flags", &sched.stack_flags);
 		perfdata_find_field(event, "status", &sched.stack_status);
-		perfdata_find_field(event, "since_ns", &sched.stack_since);
 	} else if (!strcmp(name, "sched:sched_waking") || !strcmp(name, "sched:sched_wakeup")) {
 		sched.role = SCHED_ROLE_WAKE;
 		sched.runs_in_waker = true;

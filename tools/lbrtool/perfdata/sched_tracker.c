@@ -142,7 +142,7 @@ static void read_counters(struct sched_tracker *tracker, const struct perfdata_s
 	}
 }
 
-/* A switch sample has no stack flags. They come from the sched_switch_lbr event before it. */
+/* Release 1.0's samples have no stack flags. The sched_switch_lbr event before each may. */
 static void apply_stack_flags(struct sched_tracker *tracker, struct tracked_thread *thread,
 			      const struct perfdata_sample *sample)
 {
@@ -150,7 +150,8 @@ static void apply_stack_flags(struct sched_tracker *tracker, struct tracked_thre
 	u32 flags = thread->next_stack_flags;
 
 	thread->next_stack_flags = 0;
-	if (stack->source != ORIGIN_LBR || !tracker->has_stack_flags)
+	if (stack->source != ORIGIN_LBR || stack->flags & STACK_FLAG_CHECKED ||
+	    !tracker->has_stack_flags)
 		return;
 	if (flags & (LBR_STACK_FLAG_TRUNCATED | LBR_STACK_FLAG_GAP))
 		stack->flags = LBR_STACK_FLAG_TRUNCATED;
@@ -236,6 +237,8 @@ static void handle_wake(struct sched_tracker *tracker, const struct sched_event 
 	/* A task that sends over loopback delivers in a soft interrupt, so keep its frames. */
 	while (context & ~TRACE_FLAG_SOFTIRQ && packed_has_user_frames(thread->waker_stack))
 		thread->waker_stack->nr_frames--;
+	if (waker->interrupt)
+		thread->waker_stack->flags &= ~STACK_FLAGS_SHORT;
 	waker->stack = thread->waker_stack;
 	thread->block.waker = waker;
 }
@@ -247,10 +250,6 @@ static void handle_stack_flags(struct sched_tracker *tracker, const struct sched
 
 	if (perfdata_field_value(sample, event->stack_status) != LBR_STACK_STATUS_OK)
 		flags = LBR_STACK_FLAG_TRUNCATED;
-	/* If the record was restarted, the base stack no longer describes the outer calls. */
-	if (flags & LBR_STACK_FLAG_PARTIAL && tracker->armed_ns &&
-	    perfdata_field_value(sample, event->stack_since) > tracker->armed_ns)
-		flags |= LBR_STACK_FLAG_TRUNCATED;
 	get_thread(tracker, sample->tid)->next_stack_flags = flags;
 }
 

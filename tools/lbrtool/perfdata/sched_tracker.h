@@ -19,7 +19,7 @@ struct sched_event {
 	enum sched_role role;
 	struct perfdata_field tid;	/* who switches out, or is woken */
 	struct perfdata_field comm, state, next_tid, trace_flags;
-	struct perfdata_field stack_flags, stack_status, stack_since;
+	struct perfdata_field stack_flags, stack_status;
 	bool runs_in_waker;
 };
 
@@ -32,8 +32,6 @@ struct sched_tracker {
 	/* May be NULL. */
 	void (*first_run)(void *context, pid_t tid, u64 time_ns);
 	void *context;
-	/* If not 0: a stack is partial only if its record has run unbroken since then. */
-	u64 armed_ns;
 
 	u64 nr_estimated;
 

@@ -2,12 +2,13 @@
 /*
  * Every rule on which frames to trust, and how to complete a stack, is here:
  *
- *  - a record of calls is checked against the thread's memory, and unwinding
+ *  - calls that the kernel has proven are true. Unwinding only adds to them;
+ *  - any other record of calls is checked against the thread's memory, and unwinding
  *    completes it. Without that memory it is unverified;
  *  - a record of branches is replayed, unless the thread can be unwound;
  *  - without a record, the thread is unwound;
- *  - a recorded stack has no memory left. It is judged by the code, and completed
- *    from an earlier stack of its thread.
+ *  - a recorded stack has no memory left. Unless it was checked when it was taken,
+ *    it is judged by the code, and completed from an earlier stack of its thread.
  */
 #include <string.h>
 
@@ -97,6 +98,14 @@ static struct stack recorded_calls(const struct capture *capture)
 	return stack;
 }
 
+static struct stack proven_calls(const struct capture *capture)
+{
+	struct stack stack = recorded_calls(capture);
+
+	stack.flags |= STACK_FLAG_CHECKED;
+	return stack;
+}
+
 static struct stack unverified_calls(const struct capture *capture)
 {
 	struct stack stack = recorded_calls(capture);
@@ -112,6 +121,51 @@ static struct stack checked_calls(const struct capture *capture, bool join)
 	verify_stack(capture, &stack, join);
 	stack.flags |= STACK_FLAG_CHECKED;
 	return stack;
+}
+
+/* The memory can confirm only a record of this very moment. */
+static bool memory_fits_record(const struct capture *capture)
+{
+	const struct record *record = capture->record;
+
+	return capture->read && has_registers(capture) &&
+	       !(record->calls.flags & STACK_FLAGS_OLD) &&
+	       record->sp == capture->registers.value[REGISTER_SP];
+}
+
+/* The kernel leaves out the trampoline that a signal handler returns to. */
+static bool lacks_frames(const struct stack *calls)
+{
+	for (size_t i = 0; i < calls->nr_frames; i++)
+		if (calls->frames[i].kind == FRAME_SIGNAL)
+			return true;
+	return calls->flags & STACK_FLAGS_SHORT;
+}
+
+/* Adds what a walk of the memory finds, if that walk is sure and meets every proven call. */
+static struct stack completed_calls(const struct capture *capture, bool join)
+{
+	const struct stack *calls = &capture->record->calls;
+	struct stack stack = checked_calls(capture, join);
+
+	if (stack.flags & (STACK_FLAG_UNVERIFIED | LBR_STACK_FLAG_GAP) ||
+	    stack_count_callers(&stack, ORIGIN_LBR) != calls->nr_frames - 1)
+		return choose(proven_calls(capture), stack);
+	if (!(calls->flags & STACK_FLAGS_SHORT))
+		stack.flags &= ~STACK_FLAGS_SHORT;
+	return stack;
+}
+
+static struct stack from_proven_calls(struct capture capture)
+{
+	const struct stack *calls = &capture.record->calls;
+	bool join = capture.policy != CAPTURE_RECORD_ONLY;
+
+	if (!lacks_frames(calls) || !memory_fits_record(&capture))
+		return proven_calls(&capture);
+	if (join && calls->flags & STACK_FLAGS_SHORT)
+		ask_for_mappings(&capture);
+	return completed_calls(&capture, join);
 }
 
 /* After a wild jump the ip is in no function. The newest call says which one was open. */
@@ -131,6 +185,17 @@ static void add_innermost_callee(struct stack *stack, const struct address_space
  * A crash may have come from overwriting the stack. So the check may drop frames
  * only if it finds its way to the outermost one.
  */
+static struct stack surviving_calls(const struct capture *capture)
+{
+	const struct stack *calls = &capture->record->calls;
+	struct stack stack = checked_calls(capture, false);
+
+	if (stack.flags & STACK_FLAG_UNVERIFIED ||
+	    (stack.nr_frames < calls->nr_frames && !is_outermost(last_frame(&stack))))
+		return choose(unverified_calls(capture), stack);
+	return stack;
+}
+
 static struct stack from_crashed_calls(struct capture capture)
 {
 	const struct stack *calls = &capture.record->calls;
@@ -140,10 +205,11 @@ static struct stack from_crashed_calls(struct capture capture)
 	capture.registers.known &= BIT(REGISTER_FP);
 	registers_set(&capture.registers, REGISTER_IP, calls->frames[0].address);
 	registers_set(&capture.registers, REGISTER_SP, capture.record->sp);
-	stack = checked_calls(&capture, false);
-	if (stack.flags & STACK_FLAG_UNVERIFIED ||
-	    (stack.nr_frames < calls->nr_frames && !is_outermost(last_frame(&stack))))
-		stack = choose(unverified_calls(&capture), stack);
+	if (capture.record->proven)
+		stack = lacks_frames(calls) ? completed_calls(&capture, true) :
+					      proven_calls(&capture);
+	else
+		stack = surviving_calls(&capture);
 	add_innermost_callee(&stack, capture.space);
 	return stack;
 }
@@ -174,14 +240,16 @@ static struct stack from_calls(struct capture capture)
 
 	if (capture.policy == CAPTURE_CRASHED)
 		return from_crashed_calls(capture);
-	/* The memory can confirm only a record of this very moment. */
-	if (!capture.read || !has_registers(&capture) || record->calls.flags & STACK_FLAGS_OLD ||
-	    record->sp != capture.registers.value[REGISTER_SP])
+	if (record->proven) {
+		stack = from_proven_calls(capture);
+	} else if (memory_fits_record(&capture)) {
+		stack = checked_calls(&capture, join);
+		/* A whole record names every file that it needs; the unwinder may need others. */
+		if (join && stack.flags & STACK_FLAGS_FLAWED && ask_for_mappings(&capture))
+			stack = choose(checked_calls(&capture, join), stack);
+	} else {
 		return unverified_calls(&capture);
-	stack = checked_calls(&capture, join);
-	/* A whole record names every file that it needs; the unwinder may need others. */
-	if (join && stack.flags & STACK_FLAGS_FLAWED && ask_for_mappings(&capture))
-		stack = choose(checked_calls(&capture, join), stack);
+	}
 	return capture.policy == CAPTURE_PREFER_UNWIND ? better_of_both(&capture, stack) : stack;
 }
 

@@ -65,6 +65,13 @@ void record_add_entry(struct record *record, struct frame from, bool is_signal, 
 	stack_add(&record->calls, from);
 }
 
+void record_set_proven(struct record *record, u64 nr_proven)
+{
+	record->proven = record->mode == LBR_STACK_MODE_CALL_STACK &&
+			 nr_proven + 1 == record->calls.nr_frames &&
+			 !(record->calls.flags & (STACK_FLAG_UNVERIFIED | LBR_STACK_FLAG_GAP));
+}
+
 void record_resolve(struct record *record, const struct address_space *space)
 {
 	for (size_t i = 0; i < record->calls.nr_frames; i++)
@@ -96,6 +103,7 @@ char *record_parse(const void *data, size_t size, struct record *record, pid_t *
 		.sp = header.sp, .branches_seen = header.branches,
 		.calls = { .flags = header.flags & KNOWN_FLAGS, .source = ORIGIN_LBR },
 	};
+	/* LBR_STACK_FLAG_UNPROVEN becomes unverified here too. */
 	if (header.flags & ~KNOWN_FLAGS)
 		record->calls.flags |= UNKNOWN_RECORD_FLAG;
 	if (header.status != LBR_STACK_STATUS_OK)
@@ -112,5 +120,6 @@ char *record_parse(const void *data, size_t size, struct record *record, pid_t *
 				 entry.kind == LBR_STACK_KIND_SIGNAL,
 				 entry.flags & LBR_STACK_ENTRY_GAP);
 	}
+	record_set_proven(record, header.nr_proven);
 	return NULL;
 }

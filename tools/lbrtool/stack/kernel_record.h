@@ -17,6 +17,8 @@
 char *record_parse(const void *data, size_t size, struct record *record, pid_t *tid);
 /* Appends one entry to a record that has its mode and its ip. @from has its target. */
 void record_add_entry(struct record *record, struct frame from, bool is_signal, bool gap_follows);
+/* Takes the kernel's count of proven entries, after the last. Release 1.0 proved none. */
+void record_set_proven(struct record *record, u64 nr_proven);
 /* Finds the file of each address. */
 void record_resolve(struct record *record, const struct address_space *space);
 

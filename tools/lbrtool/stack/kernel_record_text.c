@@ -16,6 +16,7 @@ struct text_parser {
 	pid_t pid;
 	bool has_status;
 	u64 nr_entries;
+	u64 nr_proven;
 	struct hashmap gaps;	/* the entries that a gap follows */
 };
 
@@ -132,6 +133,8 @@ static bool parse_key(struct text_parser *parser, const char *key, char *value)
 		if (!parse_number(value, UINT32_MAX, &index))
 			return false;
 		hashmap_insert(&parser->gaps, &index, sizeof(index))->value = parser;
+	} else if (!strcmp(key, "proven")) {
+		return parse_number(value, UINT32_MAX, &parser->nr_proven);
 	} else if (!strcmp(key, "time_ns")) {
 		return parse_number(value, UINT64_MAX, &record->time_ns);
 	} else if (!strcmp(key, "branches")) {
@@ -202,6 +205,7 @@ size_t record_parse_text(const char *text, size_t size, pid_t pid, struct record
 	if (record->status != LBR_STACK_STATUS_OK)
 		record->calls.nr_frames = 0;
 	record->calls.source = ORIGIN_LBR;
+	record_set_proven(record, parser.nr_proven);
 	return text == end && parser.has_status ? 0 : number;
 }
 

@@ -18,9 +18,6 @@ struct sideband {
 struct sleepers {
 	struct hashmap by_tid;
 	bool searching;		/* then by_tid also has, as NULL, the threads that have run */
-	struct hashmap running;	/* the tids that have yet to show a stack */
-	unsigned int retries;
-	u64 retried_ns;
 };
 
 struct recorder {
@@ -50,8 +47,6 @@ void sideband_close(struct sideband *sideband);
 
 /* sleepers.c: the threads that were blocked before the collector could see them leave. */
 void sleepers_find(struct recorder *recorder, pid_t pid);
-/* Now and then, tries again for the stacks of threads that were running. */
-void sleepers_retry(struct recorder *recorder);
 /* The collector has a block of this thread. */
 void sleepers_forget(struct sleepers *sleepers, pid_t tid);
 void sleepers_finish(struct recorder *recorder, u64 end_ns);

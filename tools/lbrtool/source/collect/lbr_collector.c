@@ -142,7 +142,6 @@ static void *lbr_open(struct recorder *recorder, const struct collector_options 
 		lbr_close(state);
 		return NULL;
 	}
-	state->tracker.armed_ns = monotonic_ns();
 	rings_watch(&state->rings, recorder);
 	return state;
 }

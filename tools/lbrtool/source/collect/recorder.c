@@ -100,8 +100,6 @@ struct recorder *recorder_open(const struct collector_options *options, const ch
 
 static bool is_wanted(const struct recorder *recorder, const struct block *block)
 {
-	if (block->flags & BLOCK_BASE_STACK)
-		return true;
 	return block->pid != recorder->self &&
 	       states_include(recorder->options->wait_kinds, block->state) &&
 	       (block->count > 1 || block->length_ns >= recorder->options->min_ns);
@@ -173,7 +171,6 @@ int recorder_find_sleepers(struct recorder *recorder, const atomic_bool *hurry)
 	recorder_add_loss(recorder, "processes not searched for blocked threads: record for longer",
 			  processes->count - done);
 	recorder->sleepers.searching = false;
-	recorder->sleepers.retried_ns = monotonic_ns();
 	return result;
 }
 
@@ -184,10 +181,7 @@ int recorder_poll(struct recorder *recorder, u64 until_ns)
 
 	epoll_wait(recorder->epoll_fd, ready, ARRAY_SIZE(ready),
 		   (int)((pause + NSEC_PER_MSEC - 1) / NSEC_PER_MSEC));
-	if (drain(recorder))
-		return -1;
-	sleepers_retry(recorder);
-	return 0;
+	return drain(recorder);
 }
 
 int recorder_finish(struct recorder *recorder)

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A sleeper is a thread that was already blocked when the recording began. No collector saw its
- * switch, so its stack is taken as show takes it. That stack is also the thread's base: it has the
- * outer calls, which the hardware never saw.
+ * switch, so its stack is taken as show takes it.
  */
 #include <string.h>
 
@@ -11,9 +10,6 @@
 #include "source/live/probe.h"
 #include "util/alloc.h"
 #include "util/duration.h"
-
-#define MAX_RETRIES	20
-#define RETRY_NS	(100 * NSEC_PER_MSEC)
 
 struct sleeper {
 	struct block block;	/* end_ns is when its stack was taken */
@@ -47,77 +43,25 @@ static bool is_blocked(const struct thread *thread)
 	return thread->state && !strchr("RZX", thread->state);
 }
 
-/* Passes on the thread's stack as its base, or notes that it has to be tried again. */
-static struct sleeper *take_base(struct recorder *recorder, const struct thread *thread)
-{
-	size_t nr_frames = stack_user_part(&thread->stack).nr_frames;
-	struct sleeper *sleeper = is_blocked(thread) ? make_sleeper(thread) : NULL;
-
-	if (sleeper ? !nr_frames : thread->state == 'R')
-		hashmap_insert(&recorder->sleepers.running, &thread->tid, sizeof(thread->tid));
-	if (sleeper && nr_frames > 1) {
-		sleeper->block.flags = BLOCK_BASE_STACK;
-		recorder_pass_block(recorder, &sleeper->block);
-	}
-	return sleeper;
-}
-
 void sleepers_find(struct recorder *recorder, pid_t pid)
 {
 	struct hashmap *by_tid = &recorder->sleepers.by_tid;
 	struct snapshot snapshot = { };
 
-	live_snapshot(&(struct live_options){ }, &pid, 1, &snapshot);
+	live_snapshot(&(struct live_options){ .may_have_ended = true }, &pid, 1, &snapshot);
 	for (size_t i = 0; i < snapshot.nr_threads; i++) {
-		struct sleeper *sleeper = take_base(recorder, &snapshot.threads[i]);
+		const struct thread *thread = &snapshot.threads[i];
 		size_t before = by_tid->count;
 		struct hashmap_entry *entry;
 
-		if (!sleeper)
+		if (!is_blocked(thread))
 			continue;
-		entry = hashmap_insert(by_tid, &sleeper->block.tid, sizeof(pid_t));
+		entry = hashmap_insert(by_tid, &thread->tid, sizeof(thread->tid));
 		/* A thread that is already listed has run since the recording began. */
 		if (by_tid->count > before)
-			entry->value = sleeper;
-		else
-			free_sleeper(sleeper);
+			entry->value = make_sleeper(thread);
 	}
 	snapshot_clear(&snapshot);
-}
-
-static void retry_base(struct recorder *recorder, pid_t tid)
-{
-	struct snapshot snapshot = { };
-
-	live_snapshot(&(struct live_options){ }, &tid, 1, &snapshot);
-	for (size_t i = 0; i < snapshot.nr_threads; i++)
-		if (snapshot.threads[i].tid == tid)
-			free_sleeper(take_base(recorder, &snapshot.threads[i]));
-	snapshot_clear(&snapshot);
-}
-
-void sleepers_retry(struct recorder *recorder)
-{
-	struct sleepers *sleepers = &recorder->sleepers;
-	struct hashmap running = sleepers->running;
-	u64 deadline = monotonic_ns() + 10 * NSEC_PER_MSEC;
-	struct hashmap_entry *entry;
-
-	if (monotonic_ns() - sleepers->retried_ns < RETRY_NS || sleepers->retries >= MAX_RETRIES)
-		return;
-	sleepers->retries++;
-	sleepers->running = (struct hashmap){};
-	for (size_t at = 0; (entry = hashmap_next(&running, &at));) {
-		pid_t tid;
-
-		memcpy(&tid, entry->key, sizeof(tid));
-		if (monotonic_ns() > deadline)
-			hashmap_insert(&sleepers->running, &tid, sizeof(tid));
-		else
-			retry_base(recorder, tid);
-	}
-	hashmap_clear(&running, NULL);
-	sleepers->retried_ns = monotonic_ns();
 }
 
 static struct sleeper *take_sleeper(struct sleepers *sleepers, pid_t tid)
@@ -169,5 +113,4 @@ void sleepers_finish(struct recorder *recorder, u64 end_ns)
 void sleepers_free(struct sleepers *sleepers)
 {
 	hashmap_clear(&sleepers->by_tid, free_sleeper);
-	hashmap_clear(&sleepers->running, NULL);
 }

@@ -166,7 +166,7 @@ static bool in_same_block(const struct thread_slot *slot, const struct thread *t
 /* The recording has ended before these blocks did, so /proc has to give their stacks. */
 static void take_deferred(struct hashmap *stacks, const struct thread_slot *blocked, size_t nr)
 {
-	const struct live_options options = { .source = ORIGIN_UNWIND };
+	const struct live_options options = { .source = ORIGIN_UNWIND, .may_have_ended = true };
 	struct hashmap slots = { }, processes = { };
 	struct snapshot snapshot = { };
 	pid_t *pids = xcalloc(nr + 1, sizeof(*pids));
