@@ -8,6 +8,7 @@
 #include "cmd/options.h"
 #include "host/arming.h"
 #include "host/features.h"
+#include "host/proc.h"
 #include "util/error.h"
 #include "util/file.h"
 
@@ -48,6 +49,7 @@ static const char freeze_help[] =
 	"\n"
 	"Freezing keeps the records of a process's threads as they are, for 'lbrtool show'.\n"
 	"The process itself runs on. Thawing resumes the recording.\n"
+	"The id of a thread other than the first means that thread alone.\n"
 	"\n"
 	"Example:\n"
 	"  lbrtool freeze 1234 && lbrtool show 1234; lbrtool thaw 1234\n";
@@ -139,9 +141,11 @@ static int set_frozen(int argc, char **argv, const char *value)
 		return usage_error(argv[0], "name at least one PID");
 	status = options_take_pids(argc, argv, &pids);
 	for (size_t i = 0; status != EXIT_USAGE && i < pids.count; i++) {
-		int error = file_write(value, "/proc/%d/lbr_freeze", pids.pids[i]);
+		pid_t id = pids.pids[i];
+		int error = proc_pid_of(id) == id ? file_write(value, "/proc/%d/lbr_freeze", id) :
+			    file_write(value, "/proc/%d/task/%d/lbr_freeze", id, id);
 
-		if (error && explain(argv[0], pids.pids[i], -error))
+		if (error && explain(argv[0], id, -error))
 			status = EXIT_FAILURE;
 	}
 	free(pids.pids);

@@ -6,6 +6,8 @@
 
 #include "source/collect/recorder.h"
 
+#define DEFAULT_RECORDING "lbrtool.data"
+
 /* Each gets its own name as argv[0], handles --help, and returns the exit status. */
 int cmd_status(int argc, char **argv);
 int cmd_arm(int argc, char **argv);

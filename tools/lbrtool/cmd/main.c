@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cmd/commands.h"
+#include "util/alloc.h"
 #include "util/error.h"
 
 #define LBRTOOL_VERSION "1.0"
@@ -68,10 +71,49 @@ static int dispatch(int argc, char **argv)
 	return run_command(argc - 1, argv + 1);
 }
 
+/*
+ * Without memory, elfutils aborts in some places, and in others acts as if a file had no
+ * symbols. So these replace glibc's functions for every library, and never return NULL.
+ * They are here because only the tool itself links this file.
+ */
+#ifndef __SANITIZE_ADDRESS__
+void *glibc_malloc(size_t size) __asm__("__libc_malloc");
+void *glibc_calloc(size_t nr, size_t size) __asm__("__libc_calloc");
+void *glibc_realloc(void *old, size_t size) __asm__("__libc_realloc");
+
+__attribute((__weak__)) void *malloc(size_t size)
+{
+	return alloc_checked(glibc_malloc(size));
+}
+
+__attribute((__weak__)) void *calloc(size_t nmemb, size_t size)
+{
+	return alloc_checked(glibc_calloc(nmemb, size));
+}
+
+__attribute((__weak__)) void *realloc(void *ptr, size_t size)
+{
+	return size ? alloc_checked(glibc_realloc(ptr, size)) : glibc_realloc(ptr, size);
+}
+#endif
+
+/*
+ * A closed standard descriptor would be given to the next file that opens, which would then
+ * get our output. Its stand-in fails each read and write, and a command does not inherit it.
+ */
+static void reserve_standard_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH | O_CLOEXEC) != fd)
+			exit(EXIT_FAILURE);
+}
+
 int main(int argc, char **argv)
 {
-	int status = dispatch(argc, argv);
+	int status;
 
+	reserve_standard_descriptors();
+	status = dispatch(argc, argv);
 	/* EPIPE is no failure: a reader such as head has seen enough. */
 	if ((fflush(stdout) || ferror(stdout)) && errno != EPIPE) {
 		pr_err("cannot write the output: %s", strerror(errno));

@@ -97,6 +97,11 @@ const char *option_text(const char *text, void *string)
 	return NULL;
 }
 
+const char *option_name(const char *text, void *string)
+{
+	return *text ? option_text(text, string) : "give a name that is not empty";
+}
+
 const char *option_mode(const char *text, void *string)
 {
 	return is_arming_mode(text) ? option_text(text, string) :

@@ -35,6 +35,8 @@ int options_take_processes(int argc, char **argv, struct pid_list *pids);
 
 /* Parsers, by the type of their value. */
 const char *option_text(const char *text, void *string);
+/* Any text but an empty one, which in a script is a variable that was never set. */
+const char *option_name(const char *text, void *string);
 const char *option_mode(const char *text, void *string);
 const char *option_ring_size(const char *text, void *string);
 const char *option_time(const char *text, void *ns);

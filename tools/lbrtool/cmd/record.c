@@ -4,10 +4,7 @@
 
 #include "cmd/commands.h"
 #include "cmd/options.h"
-#include "perfdata/output.h"
-#include "util/alloc.h"
 #include "util/error.h"
-#include "util/number.h"
 
 static const char usage[] =
 	"Usage: lbrtool record [OPTIONS] { -p PID... | -a | --cgroup PATH } [-- CMD...]\n"
@@ -17,12 +14,13 @@ static const char usage[] =
 	"with the target or CMD, after --duration, or at Ctrl-C.\n"
 	"\n"
 	"  -p, --pid PID,...     these processes, and the children that they start\n"
+	"      --tree            with -p: also the descendants that they have already\n"
 	"  -a, --all             every user process\n"
 	"      --cgroup PATH     a cgroup and those below it\n"
 	"  -o, --output FILE     lbrtool.data by default; - is standard output\n"
 	"  -d, --duration TIME   seconds, or a number with ms, s, m or h\n"
 	"      --wakers          also record who woke each thread, with the waker's stack\n"
-	"      --state LETTERS   only S (sleeping), D (uninterruptible), R (preempted)\n"
+	"      --state LETTERS   only S (sleeping), D (uninterruptible), R (preempted), ...\n"
 	"      --min-time TIME   only blocks that last this long\n"
 	"      --source SOURCE   lbr, bpf, or auto (the default): the first that works\n"
 	"      --stacks KIND     where source bpf gets stacks: lbr, copy, or auto\n"
@@ -36,32 +34,20 @@ struct record_request {
 	struct record_options options;
 	struct pid_list ids;
 	const char *cgroup;
-	bool all;
+	bool all, tree;
 	char **argv;
 };
 
 static const char *parse_pids(const char *text, void *value)
 {
-	char *copy = xstrdup(text), *rest = copy, *word;
 	struct record_request *request = value;
-	bool valid = true;
-	pid_t pid;
 
-	while (valid && (word = strsep(&rest, " ,\n"))) {
-		valid = parse_pid(word, &pid);
-		if (valid)
-			pid_list_add(&request->ids, pid);
-	}
-	free(copy);
+	if (!pid_list_parse(&request->ids, text))
+		return "give process ids";
 	/* More may follow as arguments, as in -p $(pidof nginx). */
-	for (; request->argv[optind] && parse_pid(request->argv[optind], &pid); optind++)
-		pid_list_add(&request->ids, pid);
-	return valid ? NULL : "give process ids";
-}
-
-static const char *parse_output(const char *text, void *string)
-{
-	return *text ? option_text(text, string) : "give a file name";
+	while (request->argv[optind] && pid_list_parse(&request->ids, request->argv[optind]))
+		optind++;
+	return NULL;
 }
 
 static const char *parse_source(const char *text, void *string)
@@ -110,11 +96,27 @@ static int check_request(const struct record_request *request)
 	if (!targets && !options->command)
 		return usage_error("record",
 				   "say what to record: -p PID, -a, --cgroup PATH or -- CMD");
+	if (request->tree && !request->ids.count)
+		return usage_error("record", "--tree needs -p PID");
 	if (options->collect.wakers &&
 	    require(options->source, &abilities, COLLECT_WAKERS, "--wakers"))
 		return EXIT_USAGE;
 	return options->collect.stacks == STACKS_AUTO ? 0 :
 	       require(options->source, &abilities, COLLECT_STACK_CHOICE, "--stacks");
+}
+
+/* A server's master does little, and its workers are older than the recording. */
+static void consider_descendants(struct pid_list *processes, bool wanted)
+{
+	size_t named = processes->count;
+
+	pid_list_add_descendants(processes);
+	if (wanted || processes->count == named)
+		return;
+	pr_hint("%zu descendant%s left out, having started before the recording; --tree adds %s",
+		processes->count - named, processes->count - named == 1 ? " is" : "s are",
+		processes->count - named == 1 ? "it" : "them");
+	processes->count = named;
 }
 
 static int run(struct record_request *request)
@@ -128,6 +130,8 @@ static int run(struct record_request *request)
 		result = pid < 0;
 		pid_list_add(&target->processes, pid);
 	}
+	if (request->ids.count && !result)
+		consider_descendants(&target->processes, request->tree);
 	if (request->cgroup) {
 		target->kind = TARGET_CGROUP;
 		target->cgroup_fd = target_open_cgroup(request->cgroup);
@@ -153,9 +157,10 @@ int cmd_record(int argc, char **argv)
 	struct collector_options *collect = &request.options.collect;
 	const struct cmd_option options[] = {
 		{ "pid", 'p', &request, .parse = parse_pids },
+		{ "tree", 0, .value = &request.tree },
 		{ "all", 'a', .value = &request.all },
 		{ "cgroup", 0, &request.cgroup, .parse = option_text },
-		{ "output", 'o', &request.options.output, .parse = parse_output },
+		{ "output", 'o', &request.options.output, .parse = option_name },
 		{ "duration", 'd', &request.options.duration_ns, .parse = option_time_above_zero },
 		{ "wakers", 0, .value = &collect->wakers },
 		{ "state", 0, &collect->wait_kinds, .parse = option_wait_kinds },

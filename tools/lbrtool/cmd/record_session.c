@@ -1,21 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One run of lbrtool record, from its set-up to its summary. */
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "cmd/commands.h"
+#include "cmd/output.h"
 #include "host/child.h"
 #include "host/proc.h"
-#include "perfdata/output.h"
 #include "perfdata/recording.h"
 #include "util/duration.h"
 #include "util/error.h"
 #include "util/escape.h"
+#include "util/file.h"
 
 #define TICK_NS		(100 * NSEC_PER_MSEC)
 #define ERASE_LINE	"\r\033[K"
+/* How long a reader may take nothing once the recording is due to end, and after a signal. */
+#define STALL_LIMIT_NS		(5 * NSEC_PER_SEC)
+#define HURRIED_STALL_LIMIT_NS	NSEC_PER_SEC
 
 struct session {
 	struct record_options *options;
@@ -23,6 +30,7 @@ struct session {
 	struct recording_sink file;
 	struct output output;
 	struct child child;
+	u64 deadline_ns;	/* 0 once the recording has ended */
 	bool shows_progress;
 };
 
@@ -49,6 +57,60 @@ static void prepare_process(void)
 	proc_raise_file_limit();
 }
 
+static bool is_writable(int fd, u64 wait_ns)
+{
+	return poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, (int)(wait_ns / NSEC_PER_MSEC)) > 0;
+}
+
+static bool is_due_to_end(struct session *session, u64 now)
+{
+	if (stop_requested || now >= session->deadline_ns || child_has_ended(&session->child))
+		session->deadline_ns = 0;
+	return !session->deadline_ns;
+}
+
+/* False if the reader of @fd has stalled, and holds up a recording that is due to end. */
+static bool wait_for_reader(struct session *session, int fd)
+{
+	u64 since_ns = monotonic_ns();
+
+	while (!is_writable(fd, TICK_NS)) {
+		u64 now = monotonic_ns();
+
+		if (!is_due_to_end(session, now) &&
+		    target_is_alive(&session->options->collect.target))
+			since_ns = now;
+		if (now - since_ns > (stop_requested ? HURRIED_STALL_LIMIT_NS : STALL_LIMIT_NS))
+			return false;
+	}
+	return true;
+}
+
+/* O_NONBLOCK would affect all who share the pipe. A writable one takes PIPE_BUF at once. */
+static ssize_t send_to_stream(void *context, const void *bytes, size_t size)
+{
+	struct session *session = context;
+	ssize_t sent;
+
+	if (!wait_for_reader(session, session->output.fd)) {
+		errno = ETIMEDOUT;
+		return -1;
+	}
+	sent = write(session->output.fd, bytes, min_u64(size, PIPE_BUF));
+	return sent < 0 && errno == EAGAIN ? 0 : sent;
+}
+
+/* Standard error may be the stalled pipe too, and a last message must not hang on it. */
+static void give_up_on_stalled_messages(struct session *session)
+{
+	int null = wait_for_reader(session, STDERR_FILENO) ? -1 : file_open(O_WRONLY, "/dev/null");
+
+	if (null >= 0) {
+		dup2(null, STDERR_FILENO);
+		close(null);
+	}
+}
+
 static void show_progress(const struct session *session, u64 now)
 {
 	const struct recorder_totals *totals = recorder_totals(session->recorder);
@@ -62,12 +124,12 @@ static void show_progress(const struct session *session, u64 now)
 static int collect(struct session *session)
 {
 	u64 duration = session->options->duration_ns;
-	u64 deadline = duration ? recorder_totals(session->recorder)->start_ns + duration :
-		       UINT64_MAX;
 	u64 now = monotonic_ns(), tick = now + TICK_NS;
 
-	while (!stop_requested && now < deadline && !child_has_ended(&session->child)) {
-		if (recorder_poll(session->recorder, min_u64(tick, deadline)))
+	if (duration && session->deadline_ns)
+		session->deadline_ns = recorder_totals(session->recorder)->start_ns + duration;
+	while (!is_due_to_end(session, now)) {
+		if (recorder_poll(session->recorder, min_u64(tick, session->deadline_ns)))
 			return -1;
 		now = monotonic_ns();
 		if (now < tick)
@@ -75,7 +137,7 @@ static int collect(struct session *session)
 		if (writer_flush(session->file.writer) ||
 		    !target_is_alive(&session->options->collect.target))
 			break;
-		if (session->shows_progress)
+		if (session->shows_progress && is_writable(STDERR_FILENO, 0))
 			show_progress(session, now);
 		tick = now + TICK_NS;
 	}
@@ -93,10 +155,10 @@ static void print_summary(const struct session *session, u64 size)
 		totals->nr_blocks, totals->nr_blocks == 1 ? "" : "s",
 		duration_format(totals->blocked_ns).text, totals->source,
 		(double)size / 1e6);
-	escape_print(stderr, session->output.path, ESCAPE_TERMINAL);
+	escape_print(stderr, session->output.name, ESCAPE_TERMINAL);
 	fputc('\n', stderr);
 	if (session->shows_progress && !session->output.is_stream)
-		pr_hint("see them with: lbrtool report %s", session->output.path);
+		pr_hint("see them with: lbrtool report %s", session->output.name);
 }
 
 static int record_to_output(struct session *session)
@@ -106,18 +168,27 @@ static int record_to_output(struct session *session)
 	u64 size;
 
 	recording_sink_open(&session->file, session->output.fd, session->output.is_stream);
+	if (session->output.is_stream)
+		writer_send_through(session->file.writer, send_to_stream, session);
+	if (options->duration_ns)
+		session->deadline_ns = monotonic_ns() + options->duration_ns;
 	session->recorder = recorder_open(&options->collect, options->source, &session->file.sink);
 	/* A write that fails is reported below, when the file closes. */
 	if (session->recorder && !writer_flush(session->file.writer))
 		result = child_release(&session->child) ?: output_publish(&session->output) ?:
 			 recorder_find_sleepers(session->recorder, &stop_requested) ?:
 			 collect(session) ?: recorder_finish(session->recorder);
-	if (session->shows_progress)
-		fputs(ERASE_LINE, stderr);
+	session->deadline_ns = 0;
 	size = writer_size(session->file.writer);
 	error = recording_sink_close(&session->file);
+	give_up_on_stalled_messages(session);
+	if (session->shows_progress)
+		fputs(ERASE_LINE, stderr);
+	if (error == ETIMEDOUT && session->output.is_stream)
+		return pr_err("the reader of %s has stalled, so the recording is cut short; %s",
+			      session->output.name, "record to a file");
 	if (error)
-		return pr_err("cannot write %s: %s%s", session->output.path, strerror(error),
+		return pr_err("cannot write %s: %s%s", session->output.name, strerror(error),
 			      session->output.draft || session->output.is_stream ? "" :
 			      "; what it holds so far can be read");
 	if (!result)
@@ -125,21 +196,36 @@ static int record_to_output(struct session *session)
 	return result;
 }
 
-int record_run(struct record_options *options)
+static int run_session(struct session *session)
 {
-	struct session session = { .options = options, .shows_progress = isatty(STDERR_FILENO) };
+	struct record_options *options = session->options;
+	struct stat standard_output;
+	bool takes_stdout = !fstat(STDOUT_FILENO, &standard_output) &&
+			    output_is(&session->output, &standard_output) &&
+			    !S_ISCHR(standard_output.st_mode);
 	int result;
 
 	/* Fork first, so that the command inherits our signals and limits unchanged. */
-	if (options->command &&
-	    child_prepare(&session.child, options->command, !strcmp(options->output, "-")))
+	if (options->command && child_prepare(&session->child, options->command, takes_stdout))
 		return -1;
 	if (options->collect.target.kind == TARGET_COMMAND)
-		pid_list_add(&options->collect.target.processes, session.child.pid);
+		pid_list_add(&options->collect.target.processes, session->child.pid);
 	prepare_process();
-	result = output_create(&session.output, options->output) ?: record_to_output(&session);
-	child_dismiss(&session.child);
+	result = record_to_output(session);
+	child_dismiss(&session->child);
+	recorder_close(session->recorder);
+	return result;
+}
+
+int record_run(struct record_options *options)
+{
+	struct session session = {
+		options, .deadline_ns = UINT64_MAX, .shows_progress = isatty(STDERR_FILENO),
+	};
+	u64 patience_ns = options->duration_ns ? options->duration_ns + STALL_LIMIT_NS : 0;
+	int result = output_open(&session.output, options->output, OUTPUT_RECORDING, patience_ns) ?:
+		     run_session(&session);
+
 	output_close(&session.output);
-	recorder_close(session.recorder);
 	return result;
 }

@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cmd/commands.h"
 #include "cmd/options.h"
-#include "perfdata/output.h"
+#include "cmd/output.h"
 #include "symbols/dso.h"
-#include "util/alloc.h"
 #include "util/error.h"
 #include "util/number.h"
 #include "view/view.h"
@@ -26,7 +26,7 @@ static const char usage[] = "Usage: lbrtool report [OPTIONS] [FILE]\n"
 	"  -f, --format FORMAT  text (the default), json, folded, pprof, trace, html, branches\n"
 	"  -o, --output FILE    write to FILE, not to standard output\n"
 	"      --diff           compare two recordings, as text, json or folded\n"
-	"      --state LETTERS  only S (sleeping), D (uninterruptible), R (preempted)\n"
+	"      --state LETTERS  only S (sleeping), D (uninterruptible), R (preempted), ...\n"
 	"      --top N          list N paths as text (20 by default; 0 for all)\n"
 	"  -k, --kernel         add the kernel's frames to each stack\n"
 	"      --no-lines       skip source lines and inlined calls, which is faster\n"
@@ -45,64 +45,56 @@ struct report_request {
 	const char *output;
 };
 
-static bool is_same_file(const char *path, const struct stat *file)
+static int write_report(const struct report_request *request, struct output *output)
 {
-	struct stat other;
-
-	return path && !stat(path, &other) && other.st_dev == file->st_dev &&
-	       other.st_ino == file->st_ino;
-}
-
-static int write_report(const struct report_request *request, const char *path, const char *mode)
-{
-	FILE *out = fopen(path, mode);
-	bool failed;
-	int result;
+	FILE *out = fdopen(fcntl(output->fd, F_DUPFD_CLOEXEC, 0), "w");
+	int result, error;
 
 	if (!out)
-		return pr_err("cannot create %s: %s", request->output, strerror(errno));
+		return pr_err("cannot write %s: %s", output->name, strerror(errno));
 	result = report_run(request->path, request->baseline_path, &request->options, out);
-	failed = ferror(out);
-	if ((fclose(out) || failed) && !result)
-		return pr_err("cannot write %s: %s", request->output, strerror(errno));
-	return result;
+	error = fflush(out) || ferror(out) ? errno ?: EIO : 0;
+	if (fclose(out))
+		error = error ?: errno;
+	/* EPIPE is no failure: a reader such as head has seen enough. */
+	if (!result && error && error != EPIPE)
+		return pr_err("cannot write %s: %s", output->name, strerror(error));
+	return result ?: output_publish(output);
 }
 
-/* Writes a draft and renames it, so that an older report stays until the new one is whole. */
-static int report_to_file(const struct report_request *request)
+/* The name does not choose the format, because scripts rely on text being the default. */
+static void hint_at_format(const char *path)
 {
-	struct stat file;
-	char *draft;
-	int result;
+	static const char * const formats[][2] = {
+		{ "*.htm", "html" }, { "*.html", "html" }, { "*trace.json", "trace" },
+		{ "*.trace", "trace" }, { "*.json", "json" }, { "*.folded", "folded" },
+		{ "*.collapsed", "folded" }, { "*.svg", "html" }, { "*.pprof", "pprof" },
+		{ "*.pb.gz", "pprof" },
+	};
 
-	if (!stat(request->output, &file) &&
-	    (is_same_file(request->path, &file) || is_same_file(request->baseline_path, &file)))
-		return pr_err("%s is the input; give -o another name", request->output);
-	if (!lstat(request->output, &file) && !S_ISREG(file.st_mode))
-		return write_report(request, request->output, "we");
-
-	draft = xasprintf("%s.%d.new", request->output, getpid());
-	result = write_report(request, draft, "wxe");
-	if (!result && rename(draft, request->output))
-		result = pr_err("cannot create %s: %s", request->output, strerror(errno));
-	if (result)
-		unlink(draft);
-	free(draft);
-	return result;
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		if (!fnmatch(formats[i][0], path, FNM_CASEFOLD)) {
+			pr_hint("%s holds text, the default; you may want --format %s", path,
+				formats[i][1]);
+			return;
+		}
+	}
 }
 
-static int run(const struct report_request *request)
+static int run(struct report_request *request)
 {
+	bool chose_format = request->options.format;
+	struct output output;
 	int result;
 
-	if (request->output && strcmp(request->output, "-"))
-		result = report_to_file(request);
-	else
-		result = report_run(request->path, request->baseline_path, &request->options,
-				    stdout);
+	request->options.format = request->options.format ?: "text";
+	result = output_open(&output, request->output, OUTPUT_REPORT, 0) ?:
+		 write_report(request, &output);
+	output_close(&output);
 	if (result)
 		return EXIT_FAILURE;
-	fflush(stdout);
+	if (!chose_format)
+		hint_at_format(request->output);
 	dso_hint_missing_symbols();
 	return EXIT_SUCCESS;
 }
@@ -127,12 +119,12 @@ static const char *parse_top(const char *text, void *top)
 int cmd_report(int argc, char **argv)
 {
 	struct report_request request = {
-		.options = { .format = "text", .top = DEFAULT_TOP, .wait_kinds = ALL_WAIT_KINDS },
+		.options = { .top = DEFAULT_TOP, .wait_kinds = ALL_WAIT_KINDS }, .output = "-",
 	};
 	bool diff = false;
 	const struct cmd_option options[] = {
 		{ "format", 'f', &request.options.format, .parse = parse_format },
-		{ "output", 'o', &request.output, .parse = option_text },
+		{ "output", 'o', &request.output, .parse = option_name },
 		{ "diff", 0, .value = &diff },
 		{ "state", 0, &request.options.wait_kinds, .parse = option_wait_kinds },
 		{ "top", 0, &request.options.top, .parse = parse_top },

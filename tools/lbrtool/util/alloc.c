@@ -8,7 +8,7 @@
 
 #define ARRAY_FIRST_CAPACITY 8
 
-static void *checked(void *memory)
+void *alloc_checked(void *memory)
 {
 	if (!memory)
 		die("out of memory");
@@ -17,23 +17,23 @@ static void *checked(void *memory)
 
 void *xmalloc(size_t size)
 {
-	return checked(malloc(size ?: 1));
+	return alloc_checked(malloc(size ?: 1));
 }
 
 void *xcalloc(size_t nr, size_t size)
 {
-	return checked(calloc(nr ?: 1, size ?: 1));
+	return alloc_checked(calloc(nr ?: 1, size ?: 1));
 }
 
 /* libiberty calls this too. If we lacked it, its own xmalloc() would be linked, and clash. */
 void *xrealloc(void *old, size_t size)
 {
-	return checked(realloc(old, size ?: 1));
+	return alloc_checked(realloc(old, size ?: 1));
 }
 
 void *xreallocarray(void *old, size_t nr, size_t size)
 {
-	return checked(reallocarray(old, nr ?: 1, size ?: 1));
+	return alloc_checked(reallocarray(old, nr ?: 1, size ?: 1));
 }
 
 void *xmemdup(const void *data, size_t size)
@@ -45,19 +45,19 @@ void *xmemdup(const void *data, size_t size)
 
 char *xstrdup(const char *text)
 {
-	return checked(strdup(text));
+	return alloc_checked(strdup(text));
 }
 
 char *xstrndup(const char *text, size_t max)
 {
-	return checked(strndup(text, max));
+	return alloc_checked(strndup(text, max));
 }
 
 static __printf(1, 0) char *format_text(const char *fmt, va_list args)
 {
 	char *text;
 
-	return checked(vasprintf(&text, fmt, args) < 0 ? NULL : text);
+	return alloc_checked(vasprintf(&text, fmt, args) < 0 ? NULL : text);
 }
 
 char *xasprintf(const char *fmt, ...)

@@ -7,6 +7,7 @@
 #include "util/base.h"
 
 /* These never fail: without memory the tool ends with a message. */
+__attribute__((returns_nonnull)) void *alloc_checked(void *memory);
 __attribute__((returns_nonnull)) void *xmalloc(size_t size);
 __attribute__((returns_nonnull)) void *xcalloc(size_t nr, size_t size);
 __attribute__((returns_nonnull)) void *xrealloc(void *old, size_t size);
