@@ -106,6 +106,7 @@ void __lbr_stack_emergency_stop(void);
 void __lbr_stack_fork(struct task_struct *child);
 void __lbr_stack_exec(void);
 void __lbr_stack_exit(void);
+void __lbr_stack_mmap(struct vm_area_struct *vma);
 void __lbr_stack_fatal_signal(int signal);
 void __lbr_stack_signal_frame(unsigned long interrupted, unsigned long handler);
 void __lbr_stack_event_opened(struct perf_event *event);
@@ -184,6 +185,13 @@ static inline void lbr_stack_exit(void)
 {
 	if (lbr_stack_in_use())
 		__lbr_stack_exit();
+}
+
+/* current has mapped @vma, or changed its protection. */
+static inline void lbr_stack_mmap(struct vm_area_struct *vma)
+{
+	if (lbr_stack_in_use())
+		__lbr_stack_mmap(vma);
 }
 
 static inline void lbr_stack_fatal_signal(int signal)

@@ -30,13 +30,15 @@ enum lbr_step_kind {
  * @kind: an enum lbr_step_kind
  * @call_length: of the call that returns to this address, if one does
  * @direct: that call has its target in the instruction
+ * @rewritable: the code can change with no new mapping, as a JIT compiler's does
  */
 struct lbr_step {
 	s32	offset;
 	s16	saved_fp;
 	u8	kind;
-	u8	call_length:7,
-		direct:1;
+	u8	call_length:6,
+		direct:1,
+		rewritable:1;
 } __aligned(8);
 
 /**

@@ -4,6 +4,7 @@
  * so a program can mislead no record but those of its own threads.
  */
 
+#include <linux/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
@@ -184,6 +185,32 @@ void lbr_step_cache_add(struct lbr_step_cache *cache, u64 key, struct lbr_known_
 {
 	lbr_step_table_add(rcu_dereference_sched(cache->table), key,
 			   (struct lbr_step_entry){ .known = known });
+}
+
+/* A library that is rebuilt and loaded again can differ in nothing but a frame's size. */
+void __lbr_stack_mmap(struct vm_area_struct *vma)
+{
+	struct lbr_step_cache *cache;
+	struct lbr_step_table *table;
+
+	if (!vma->vm_file || !(vma->vm_flags & VM_EXEC))
+		return;
+
+	cache = lbr_step_cache_share(current, vma->vm_mm);
+	if (!cache)
+		return;
+
+	rcu_read_lock();
+	table = rcu_dereference(cache->table);
+	for (unsigned int i = 0; i < nr_entries(table->bits); i++) {
+		unsigned long ip = lbr_step_key_ip(data_race(key_of(&table->entries[i])));
+
+		if (ip >= vma->vm_start && ip <= vma->vm_end)
+			data_race(table->entries[i] = (struct lbr_step_entry){ });
+	}
+	rcu_read_unlock();
+
+	lbr_step_cache_put(cache);
 }
 
 bool lbr_step_cache_is_crowded(struct lbr_step_cache *cache)

@@ -63,6 +63,7 @@ struct lbr_calls {
  * struct lbr_news - what the hardware saw the running task do since its last walk
  * @delta: the calls that are still open, and how many older ones have returned
  * @pending: no walk has used @delta yet
+ * @proven_sp: the steps of the frames up to here have been proven since the last collect
  * @held: where @delta's calls are once the recorder needs its buffer again
  *
  * There is one for each CPU, used with interrupts off. A proof also takes hints from
@@ -71,6 +72,7 @@ struct lbr_calls {
 struct lbr_news {
 	struct lbr_stack_delta	delta;
 	bool			pending;
+	unsigned long		proven_sp;
 	struct lbr_stack_branch	held[2 * LBR_STACK_MAX_DEPTH];
 };
 
@@ -120,6 +122,11 @@ struct lbr_step_cache {
 static __always_inline u64 lbr_step_key(const struct lbr_place *place)
 {
 	return (u64)place->ip << 2 | place->in_call << 1 | 1;
+}
+
+static inline unsigned long lbr_step_key_ip(u64 key)
+{
+	return key >> 2;
 }
 
 static __always_inline struct lbr_step_entry *lbr_step_bucket(struct lbr_step_table *table,
@@ -185,6 +192,13 @@ static inline unsigned long lbr_stack_top(void)
 	return current->lbr_stack_top ?: current->mm->start_stack;
 }
 
+#define LBR_MAX_CALL_LENGTH	15
+
+static inline bool lbr_call_returns_to(const struct lbr_stack_branch *call, unsigned long ret)
+{
+	return ret - 1 - call->from < LBR_MAX_CALL_LENGTH;
+}
+
 struct lbr_stack_record;
 
 /* news.c */
@@ -230,6 +244,7 @@ void lbr_stack_cancel_work(struct task_struct *task, struct lbr_stack_record *re
 
 /* peek.c */
 unsigned long lbr_stack_unprobe(unsigned long slot, unsigned long word);
+bool lbr_stack_is_rewritable(unsigned long addr);
 void lbr_stack_read_ahead(unsigned long addr);
 
 #endif /* _KERNEL_EVENTS_LBR_STACK_CALLS_H */

@@ -181,8 +181,11 @@ bool lbr_stack_learn(struct lbr_stack_record *rec, const struct lbr_place *place
 			  (query.may_lock || !query.missing);
 	}
 
-	if (settled)
+	if (settled) {
+		query.step.rewritable = lbr_stack_is_rewritable(place->ip);
 		lbr_stack_remember(rec, &query);
+		this_cpu_write(lbr_stack_news.proven_sp, place->sp);
+	}
 	if (settled && lbr_step_failed(query.step) && query.missing)
 		WRITE_ONCE(rec->calls.missing, query.missing);
 

@@ -8,8 +8,6 @@
 
 #include "internal.h"
 
-#define MAX_CALL_LENGTH	15
-
 DEFINE_PER_CPU(struct lbr_news, lbr_stack_news);
 
 /* Comes before the recorder collects again, which overwrites its buffer. */
@@ -48,7 +46,7 @@ const struct lbr_stack_branch *lbr_stack_find_news(const struct lbr_stack_delta 
 						   unsigned int nr, unsigned long ret)
 {
 	while (nr--) {
-		if (ret - 1 - delta->branches[nr].from < MAX_CALL_LENGTH)
+		if (lbr_call_returns_to(&delta->branches[nr], ret))
 			return &delta->branches[nr];
 	}
 

@@ -105,6 +105,24 @@ bool lbr_stack_peek(struct lbr_query *query, unsigned long addr, void *buf, size
 	return lbr_stack_peek_file(query, addr, buf, size);
 }
 
+/* Is the code at @addr in anonymous memory, or in a file that is also mapped for writing? */
+bool lbr_stack_is_rewritable(unsigned long addr)
+{
+	struct address_space *mapping;
+	struct page *page;
+	bool rewritable;
+
+	if (addr >= TASK_SIZE_MAX || !get_user_page_fast_only(addr, 0, &page))
+		return false;
+
+	scoped_guard(rcu) {
+		mapping = folio_mapping(page_folio(page));
+		rewritable = PageAnon(page) || (mapping && mapping_writably_mapped(mapping));
+	}
+	put_page(page);
+	return rewritable;
+}
+
 static bool lbr_stack_peek_word(const struct lbr_query *query, unsigned long addr,
 				unsigned long *word)
 {

@@ -204,6 +204,7 @@ static __always_inline bool collect_calls(struct lbr_stack_cpu *cpu)
 	struct lbr_stack_delta delta = { };
 
 	cpu->unwalked = true;
+	news->proven_sp = 0;
 	if (likely(!news->pending)) {
 		news->pending = true;
 		news->delta = delta;

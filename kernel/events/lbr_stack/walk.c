@@ -161,6 +161,39 @@ static __always_inline enum walk_state step_out(struct walk *walk, struct lbr_fr
 	return WALK_ON;
 }
 
+/* Does the hardware's account have another frame next? */
+static bool is_disputed(const struct walk *walk, const struct lbr_frame *frame)
+{
+	if (walk->nr_news)
+		return !lbr_call_returns_to(&walk->news->branches[walk->nr_news - 1], frame->ret);
+
+	return walk->agrees && walk->expected &&
+	       (walk->expected->slot != frame->slot || walk->expected->ret != frame->ret);
+}
+
+/*
+ * A function can be rewritten with another frame size, and the same instructions around
+ * its call. So a step that leads where the hardware does not is proven again.
+ */
+static noinline enum walk_state step_out_of_rewritable(struct walk *walk, struct lbr_frame *frame)
+{
+	enum walk_state state;
+	struct lbr_place place;
+
+	if (!load_fp(walk))
+		return WALK_STUCK;
+
+	place = walk->place;
+	state = step_out(walk, frame);
+	if (state != WALK_ON || !is_disputed(walk, frame) ||
+	    place.sp <= __this_cpu_read(lbr_stack_news.proven_sp))
+		return state;
+
+	walk->place = place;
+	walk->fp_slot = 0;
+	return WALK_MISS;
+}
+
 /* The walk has come to a signal frame. Moves on to the code that the signal interrupted. */
 static noinline enum walk_state leave_handler(struct walk *walk, struct lbr_frame *frame)
 {
@@ -303,7 +336,8 @@ static __always_inline enum walk_state add_frame(struct walk *walk)
 	enum walk_state state;
 	bool seen;
 
-	state = step_out(walk, &frame);
+	state = unlikely(walk->step.rewritable) ? step_out_of_rewritable(walk, &frame) :
+						  step_out(walk, &frame);
 	if (state != WALK_ON)
 		return state;
 
@@ -316,7 +350,8 @@ static __always_inline enum walk_state add_frame(struct walk *walk)
 		}
 		walk->step = old->step;
 		frame.to = old->to;
-		if (unlikely(lbr_step_failed(old->step)) && !look_up_step(walk, &frame.to))
+		if (unlikely(lbr_step_failed(old->step) || old->step.rewritable) &&
+		    !look_up_step(walk, &frame.to))
 			return WALK_MISS;
 	} else if (!look_up_step(walk, &frame.to)) {
 		return WALK_MISS;
@@ -454,7 +489,7 @@ static __always_inline enum walk_state find_leaf_step(struct lbr_calls *calls, s
 	if (!look_up_step(walk, &unused))
 		return WALK_MISS;
 
-	if (likely(!lbr_step_failed(walk->step))) {
+	if (likely(!lbr_step_failed(walk->step) && !walk->step.rewritable)) {
 		calls->leaf_ip = walk->place.ip;
 		calls->leaf_sp = walk->place.sp;
 		calls->leaf_step = walk->step;

@@ -21,6 +21,7 @@
 #define COLD_DISTANCE		SZ_32K
 #define MAX_DOUBT		12
 #define MAX_THUNK_SIZE		16
+#define BLOCKS_PER_OP		128
 
 /* Adds a block at @ip, unless the search that began at @first has one. */
 static void add_block(struct lbr_prover *prover, unsigned int first, unsigned int limit,
@@ -442,6 +443,9 @@ static struct lbr_block *next_entered(struct lbr_prover *prover)
 {
 	unsigned long goal = prover->query->place.ip, least = ULONG_MAX;
 	struct lbr_block *block, *best = NULL;
+
+	/* Looking through the blocks takes time too, here and as each branch is added. */
+	prover->query->budget -= prover->nr_blocks / BLOCKS_PER_OP;
 
 	for (block = prover->blocks + prover->nr_onward;
 	     block < prover->blocks + prover->nr_blocks; block++) {
