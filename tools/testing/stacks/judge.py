@@ -14,23 +14,42 @@ For the sleeps, and then for the other switches, this prints how many are
   whole     the same frames as DWARF's, out to the thread's first function
   short     true as far as they go, and marked as short
   false     any other: a wrong frame, or a missing one with no mark
-  unjudged  true as far as DWARF goes, which stops early
+  unjudged  true as far as DWARF goes, which stops early or comes to code with no table
 
 It also prints one example of each kind of false stack, and of short sleep.
 """
+import os
 import re
 import subprocess
 import sys
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 
 SWITCH = re.compile(r"^(?P<comm>.*?) +\d+ +.*\] (?P<state>\S+) ==> ")
-UNWOUND = re.compile(r"^\t *(?P<address>[0-9a-f]+) (?P<name>.*) \((?P<file>.*)\)$")
-KEPT_FROM = re.compile(r"0x([0-9a-f]+)(?:\([^()]*\))?/0x")
+UNWOUND = re.compile(r"^\t *(?P<address>[0-9a-f]+) (?P<name>.*) "
+                     r"\((?P<file>.*?)(?:\+0x(?P<offset>[0-9a-f]+))?\)$")
+KEPT_FROM = re.compile(r"0x([0-9a-f]+) ?(?:\([^()]*\))?/0x")
 FIRST_FUNCTION = re.compile(r"^(_start|_dl_start_user|(__GI_)?_*clone3?)\b")
 KERNEL = 1 << 63
 LONGEST_CALL = 15
+
+
+@cache
+def described_code(path: str) -> list[range]:
+    """The offsets in an ELF file that its unwind tables cover."""
+    text = subprocess.run(["readelf", "--wide", "--segments", "--debug-dump=frames,no-follow-links",
+                           path], check=True, capture_output=True, text=True).stdout
+    offset, address = re.findall(r"LOAD +(\w+) (\w+) .* R E ", text)[0]
+    bias = int(address, 16) - int(offset, 16)
+    return [range(int(start, 16) - bias, int(end, 16) - bias)
+            for start, end in re.findall(r" FDE .* pc=(\w+)\.\.(\w+)", text)]
+
+
+def lacks_table(path: str, offset: int) -> bool:
+    """As _init and _fini do. perf then guesses its way out by frame pointers."""
+    return os.path.isfile(path) and not any(offset in code for code in described_code(path))
 
 
 @dataclass
@@ -39,7 +58,7 @@ class Sample:
     state: str
     unwound: list[tuple[int, str]] = field(default_factory=list)
     kept: list[int] = field(default_factory=list)
-    in_vdso: bool = False
+    places: list[tuple[str, int]] = field(default_factory=list)
 
     def callers(self) -> list[int]:
         """DWARF has a frame for the return from a signal handler, and the kernel does not."""
@@ -51,6 +70,12 @@ class Sample:
             return []
         return [address for address in self.kept if address]
 
+    def agreed(self) -> int:
+        """How many of the innermost calls both have."""
+        same = [-1 <= caller - call < LONGEST_CALL
+                for call, caller in zip(self.calls(), self.callers())]
+        return [*same, False].index(False)
+
     def reaches_first_function(self) -> bool:
         """A stripped program's first function has no name, but the one that it calls has."""
         names = [name for _, name in self.unwound[-2:]]
@@ -58,12 +83,19 @@ class Sample:
                                         names[0].startswith("__libc_start_main"))
 
     def verdict(self) -> str:
-        calls, callers = self.calls(), self.callers()
-        # perf does not have the guest's vDSO, and guesses its way out by frame pointers.
-        if self.in_vdso:
+        # perf does not have the guest's vDSO, and so not its table.
+        if any(path == "[vdso]" for path, _ in self.places):
             return "unjudged"
+        verdict = self.compare()
+        if verdict == "false" and any(
+                lacks_table(*place) for place in self.places[:self.agreed() + 1]):
+            return "unjudged"
+        return verdict
+
+    def compare(self) -> str:
+        calls, callers = self.calls(), self.callers()
         says_short = self.kept[-1:] == [0]
-        if not all(-1 <= caller - call < LONGEST_CALL for call, caller in zip(calls, callers)):
+        if self.agreed() < min(len(calls), len(callers)):
             return "false"
         if len(calls) < len(callers):
             return "short" if says_short else "false"
@@ -76,7 +108,7 @@ class Sample:
 
 def read_samples(perf: str, path: str) -> Iterator[Sample]:
     command = [perf, "script", "--force", "--input", path, "--no-inline", "--max-stack=1024",
-               "--fields", "comm,tid,trace,ip,sym,dso,brstack"]
+               "--fields", "comm,tid,trace,ip,sym,dso,dsoff,brstack"]
     text = subprocess.run(command, check=True, capture_output=True, text=True,
                           errors="replace").stdout
     sample = None
@@ -88,7 +120,7 @@ def read_samples(perf: str, path: str) -> Iterator[Sample]:
         elif sample and (frame := UNWOUND.match(line)):
             if int(frame["address"], 16) < KERNEL:
                 sample.unwound.append((int(frame["address"], 16), frame["name"]))
-            sample.in_vdso |= frame["file"] == "[vdso]"
+                sample.places.append((frame["file"], int(frame["offset"] or "0", 16)))
         elif sample:
             sample.kept += [int(address, 16) for address in KEPT_FROM.findall(line)]
     if sample:

@@ -100,23 +100,26 @@ peers() {
 	done
 }
 
-# instructions NAME: print the switches, and the instructions a switch below our hooks.
+# instructions NAME: print the switches, the instructions a switch below our hooks, and
+# how many of those were in proofs.
 instructions() {
 	"$("$LBR_ROOT/scripts/cache-path" perf-patched)" script -f -i "$1.data" -F event,ip,sym \
 		-k "$("$LBR_ROOT/scripts/cache-path" patched)/vmlinux" --no-inline 2>/dev/null |
 		awk -v period="$SAMPLE_PERIOD" -v profile="${LBR_PROFILE-}" \
 			-v sorter="sort -rn | head -n 20 >&2" '
 		/^ *context-switches/ { switches++; leaf = "counted"; next }
-		/^ *instructions/ { leaf = ""; interrupted = 0; next }
+		/^ *instructions/ { leaf = ""; interrupted = proving = 0; next }
 		leaf == "" { leaf = $2 }
 		$2 ~ /^asm_(sysvec|common)_/ { interrupted = 1 }
+		$2 == "lbr_stack_learn" { proving = 1 }
 		$2 ~ /^__lbr_stack_|^lbr_stack_work/ && leaf != "counted" && !interrupted {
 			ours++
+			proofs += proving
 			by_leaf[leaf]++
 			leaf = "counted"
 		}
 		END {
-			printf "%d %d\n", switches, ours * period / switches
+			printf "%d %d %d\n", switches, ours * period / switches, proofs * period / switches
 			if (profile)
 				for (leaf in by_leaf)
 					printf "%8.0f %s\n", by_leaf[leaf] * period / switches, leaf | sorter
@@ -124,7 +127,7 @@ instructions() {
 }
 
 main() {
-	local cpu=${LBR_CPU:-skylake} name whole warm peer_whole peer_warm switches added
+	local cpu=${LBR_CPU:-skylake} name whole warm peer_whole peer_warm switches added proofs
 
 	(($# == 0)) || export LBR_WORKLOADS="$*"
 	scratch_dir
@@ -135,12 +138,13 @@ main() {
 	in_rig "$cpu" stock peers >peer-rows
 
 	echo "MSR accesses on $cpu, ours and perf's; instructions added to a warm program's switch"
-	printf '%-10s %27s %27s %9s %13s\n' program "whole run" warm switches instructions
+	printf '%-10s %27s %27s %9s %13s %10s\n' program "whole run" warm switches instructions \
+		"in proofs"
 	while read -r name whole warm peer_whole peer_warm; do
-		read -r switches added < <(instructions "$name")
-		printf '%-10s %9d %9d %6d%% %9d %9d %6d%% %9d %13d\n' "$name" \
+		read -r switches added proofs < <(instructions "$name")
+		printf '%-10s %9d %9d %6d%% %9d %9d %6d%% %9d %13d %10d\n' "$name" \
 			"$whole" "$peer_whole" $((100 * whole / peer_whole)) \
-			"$warm" "$peer_warm" $((100 * warm / peer_warm)) "$switches" "$added"
+			"$warm" "$peer_warm" $((100 * warm / peer_warm)) "$switches" "$added" "$proofs"
 	done < <(paste our-rows peer-rows)
 }
 
