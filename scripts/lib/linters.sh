@@ -134,7 +134,7 @@ lint_kernel() (
 )
 
 # A page's scripts share one scope, so they are type-checked together.
-PAGE_SCRIPTS=("page flame time-charts blocked" "page history")
+PAGE_SCRIPTS=("page flame time-charts blocked*" "page history")
 
 inputs_pages() {
 	tsc --version
@@ -146,9 +146,10 @@ lint_pages() (
 
 	cd "$1" || exit
 	for page in "${PAGE_SCRIPTS[@]}"; do
-		read -r -a names <<<"$page"
+		# shellcheck disable=SC2206 # several words, which may be patterns
+		names=(${page// /.js }.js)
 		tsc --allowJs --checkJs --noEmit --skipLibCheck --target es2020 --typeRoots . \
-			"${names[@]/%/.js}" || exit
+			"${names[@]}" || exit
 	done
 )
 
