@@ -3,20 +3,16 @@
 # Records sched_switch with perf, and checks where the report puts the blocked time. The
 # patched perf is used only for perf inject, and where the guest half says so.
 
-# shellcheck source=tools/testing/lib/tap.sh
-. "$(dirname "$0")/../lib/tap.sh"
+# shellcheck source=tools/testing/perf/common.sh
+. "$(dirname "$0")/common.sh"
 # shellcheck source=tools/testing/lib/waits.sh
 . "$LBR_ROOT/tools/testing/lib/waits.sh"
 
 programs=$TAP_TMP/programs
-must "$LBR_ROOT/scripts/build" perf-stock
-must "$LBR_ROOT/scripts/build" perf-patched
 mkdir -p "$programs/static" && cd "$programs" || exit 1
 build_programs two-waits block-states deep-switches
 # With no libraries to load, this one blocks only where its source says.
 compile static/two-waits two-waits.c -g -static
-stock=$("$LBR_ROOT/scripts/cache-path" perf-stock)
-patched=$("$LBR_ROOT/scripts/cache-path" perf-patched)
 
 mkdir "$TAP_TMP/data" && cd "$TAP_TMP/data" || exit 1
 for kernel in patched stock; do

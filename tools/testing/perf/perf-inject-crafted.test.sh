@@ -3,13 +3,9 @@
 # perf inject -s on made-up recordings, where each answer is known exactly.
 # Unpatched perf reads the output. Nothing is recorded, so the rig is not needed.
 
-# shellcheck source=tools/testing/lib/tap.sh
-. "$(dirname "$0")/../lib/tap.sh"
+# shellcheck source=tools/testing/perf/common.sh
+. "$(dirname "$0")/common.sh"
 
-must "$LBR_ROOT/scripts/build" perf-stock
-must "$LBR_ROOT/scripts/build" perf-patched
-stock=$("$LBR_ROOT/scripts/cache-path" perf-stock)
-patched=$("$LBR_ROOT/scripts/cache-path" perf-patched)
 export HOME=$TAP_TMP
 cd "$TAP_TMP" || exit 1
 build_programs craft-sched

@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # Runs each recipe of the manual, as it stands on the page.
 
-# shellcheck source=tools/testing/lib/tap.sh
-. "$(dirname "$0")/../lib/tap.sh"
+# shellcheck source=tools/testing/perf/common.sh
+. "$(dirname "$0")/common.sh"
 . "$LBR_ROOT/tools/testing/lib/waits.sh"
 
 # What the output must match, with its lines joined by spaces.
@@ -33,7 +33,6 @@ work=$TAP_TMP/work
 compile "$work/program" two-waits.c -g
 printf '#!/bin/sh\nexec ./program 1000\n' >"$work/server"
 chmod +x "$work/server"
-must "$LBR_ROOT/scripts/build" perf-patched
 must make -s -C "$LBR_ROOT/tools/testing/selftests/lbr_stack" OUTPUT="$work" \
 	KERNEL_SRC="$("$LBR_ROOT/scripts/cache-path" source)" "$work/lbr_stacks"
 

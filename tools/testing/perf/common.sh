@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# For the perf suites: sets $stock to unpatched perf, and $patched to ours.
+
+# shellcheck source=tools/testing/lib/tap.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../lib/tap.sh"
+
+if [[ ${LBRVM_NO_BUILD-} != 1 ]]; then
+	must "$LBR_ROOT/scripts/build" perf-stock
+	must "$LBR_ROOT/scripts/build" perf-patched
+fi
+# shellcheck disable=SC2034 # for the suites
+stock=$("$LBR_ROOT/scripts/cache-path" perf-stock)
+# shellcheck disable=SC2034
+patched=$("$LBR_ROOT/scripts/cache-path" perf-patched)
