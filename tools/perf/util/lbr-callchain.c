@@ -6,14 +6,43 @@
 #include "callchain.h"
 #include "dso.h"
 #include "event.h"
+#include "evlist.h"
+#include "evsel.h"
 #include "lbr-callchain.h"
 #include "map.h"
 #include "map_symbol.h"
 #include "symbol.h"
 
+/* --stitch-lbr joins the samples of such an event, by their index into the hardware's ring. */
+static bool can_be_stitched(struct evsel *evsel)
+{
+	return evsel->core.attr.type != PERF_TYPE_TRACEPOINT && evsel->core.attr.sample_period &&
+	       evsel__has_br_stack(evsel) && evsel__has_branch_hw_idx(evsel);
+}
+
 /*
- * The address in the innermost user function. The target of the newest call is a poor
- * second: it is a PLT stub, or a function that has since left by a tail call.
+ * The kernel cuts a tracepoint's call stack to the size of the ring if the event asks for
+ * the index, so do not ask for it. But once --stitch-lbr has seen an index in a thread, it
+ * has room for only that many entries in each sample of the thread, of whatever event.
+ */
+void lbr_callchain__config(struct evlist *evlist)
+{
+	struct evsel *evsel;
+
+	evlist__for_each_entry(evlist, evsel) {
+		if (can_be_stitched(evsel))
+			return;
+	}
+
+	evlist__for_each_entry(evlist, evsel) {
+		if (evsel__has_callchain(evsel) && evsel__has_branch_callstack(evsel))
+			evsel->core.attr.branch_sample_type &= ~PERF_SAMPLE_BRANCH_HW_INDEX;
+	}
+}
+
+/*
+ * The address in the innermost user function. The target of the newest call is only a
+ * fallback: it can be a PLT stub, or a function that has since left by a tail call.
  */
 u64 lbr_callchain__leaf(struct perf_sample *sample)
 {

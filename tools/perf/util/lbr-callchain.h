@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The two ends of a call chain that is made of a branch stack. */
+/* The depth and the two ends of a call chain that is made of a branch stack. */
 #ifndef __PERF_LBR_CALLCHAIN_H
 #define __PERF_LBR_CALLCHAIN_H
 
@@ -9,8 +9,10 @@
 
 struct branch_entry;
 struct callchain_cursor;
+struct evlist;
 struct perf_sample;
 
+void lbr_callchain__config(struct evlist *evlist);
 u64 lbr_callchain__leaf(struct perf_sample *sample);
 bool lbr_callchain__is_mark(const struct branch_entry *entry);
 int lbr_callchain__add_mark(struct callchain_cursor *cursor, const struct branch_entry *entry);
