@@ -3,9 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <unistd.h>
 
-#include "host/perf_event.h"
 #include "linux/lbr_stack.h"
 #include "source/ptrace/watcher.h"
 #include "util/error.h"
@@ -79,7 +77,7 @@ static const char *advice_on(int error)
 	}
 }
 
-int trigger_open(const struct trigger *trigger, pid_t pid)
+int trigger_open(const struct trigger *trigger, pid_t pid, struct core_events *counters)
 {
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
@@ -94,16 +92,14 @@ int trigger_open(const struct trigger *trigger, pid_t pid)
 		.inherit = 1,
 		.inherit_thread = 1,
 	};
-	int fd = perf_event_open(&attr, pid, -1, 0);
+	int error = -core_events_open(counters, &attr, pid);
 
-	if (fd < 0)
-		return pr_err("cannot count %s: %s; %s", trigger->event, strerror(errno),
-			      advice_on(errno));
-	if (ioctl(fd, LBR_STACK_IOC_FREEZE_ON_OVERFLOW, TRIGGER_SIGNAL)) {
-		pr_err("cannot freeze on an overflow of %s: %s; %s", trigger->event,
-		       strerror(errno), advice_on(0));
-		close(fd);
-		return -1;
-	}
-	return fd;
+	if (error)
+		return pr_err("cannot count %s: %s; %s", trigger->event, strerror(error),
+			      advice_on(error));
+	for (size_t i = 0; i < counters->count; i++)
+		if (ioctl(counters->fds[i], LBR_STACK_IOC_FREEZE_ON_OVERFLOW, TRIGGER_SIGNAL))
+			return pr_err("cannot freeze on an overflow of %s: %s; %s", trigger->event,
+				      strerror(errno), advice_on(0));
+	return 0;
 }

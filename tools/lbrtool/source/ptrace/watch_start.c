@@ -69,6 +69,20 @@ static int await_watcher(int socket)
 	return answered ? result : pr_err("cannot start the process that watches the command");
 }
 
+/* Keeps only the counters and standard error. */
+static void close_other_files(const struct core_events *counters)
+{
+	int next = STDERR_FILENO + 1;
+
+	close_range(STDIN_FILENO, STDOUT_FILENO, 0);
+	for (size_t i = 0; i < counters->count; i++) {
+		if (counters->fds[i] > next)
+			close_range(next, counters->fds[i] - 1, 0);
+		next = counters->fds[i] + 1;
+	}
+	close_range(next, ~0U, 0);
+}
+
 /* The watcher's side. It then closes the command's files, so that their readers see the end. */
 static int attach_and_run(struct watcher *watcher, const struct watch_options *options, int socket)
 {
@@ -83,11 +97,7 @@ static int attach_and_run(struct watcher *watcher, const struct watch_options *o
 	send_number(socket, result);
 	if (result)
 		exit(EXIT_FAILURE);
-	close_range(STDIN_FILENO, STDOUT_FILENO, 0);
-	if (watcher->counter > STDERR_FILENO)
-		close_range(STDERR_FILENO + 1, watcher->counter - 1, 0);
-	close_range(watcher->counter > STDERR_FILENO ? watcher->counter + 1 : STDERR_FILENO + 1,
-		    ~0U, 0);
+	close_other_files(&watcher->counters);
 	setvbuf(stderr, buffer, _IOLBF, sizeof(buffer));
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);

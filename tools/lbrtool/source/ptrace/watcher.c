@@ -17,14 +17,11 @@ int watcher_attach(struct watcher *watcher, pid_t pid, const struct watch_option
 	long flags = PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXIT;
 	const struct trigger *trigger = &options->trigger;
 
-	*watcher = (struct watcher){ .options = options, .pid = pid, .counter = -1 };
+	*watcher = (struct watcher){ .options = options, .pid = pid };
 	if (trigger->count && options->kill_at_trigger)
 		flags |= PTRACE_O_EXITKILL;
-	if (trigger->count) {
-		watcher->counter = trigger_open(trigger, pid);
-		if (watcher->counter < 0)
-			return -1;
-	}
+	if (trigger->count && trigger_open(trigger, pid, &watcher->counters))
+		return -1;
 	if (!ptrace(PTRACE_SEIZE, pid, 0, flags))
 		return 0;
 	if (trigger->count) {
@@ -74,15 +71,14 @@ static void report_thread(const struct watcher *watcher, pid_t tid, struct crash
 static void report_trigger(struct watcher *watcher, pid_t tid)
 {
 	const struct trigger *trigger = &watcher->options->trigger;
-	u64 total;
 
 	fprintf(stderr, "Thread %d was stopped after %" PRIu64 " %s", tid, trigger->count,
 		trigger->event);
-	if (read(watcher->counter, &total, sizeof(total)) == sizeof(total))
-		fprintf(stderr, " (%" PRIu64 " counted in all threads)", total);
-	fputs(".\n\n", stderr);
-	close(watcher->counter);
-	watcher->counter = -1;
+	if (watcher->counters.count > 1)
+		fputs(" on one kind of core", stderr);
+	fprintf(stderr, " (%" PRIu64 " counted in all threads).\n\n",
+		core_events_read(&watcher->counters));
+	core_events_close(&watcher->counters);
 	watcher->triggered = true;
 	report_thread(watcher, tid, (struct crash){ });
 }

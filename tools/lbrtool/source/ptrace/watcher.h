@@ -8,6 +8,7 @@
 
 #include <signal.h>
 
+#include "host/perf_event.h"
 #include "model/snapshot.h"
 
 /* The signal at a trigger: a thread cannot block SIGSTOP, and its tracer can discard it. */
@@ -23,8 +24,8 @@ struct trigger {
 
 /* Parses EVENT=N. Returns NULL, or what is wrong with it. */
 const char *trigger_parse(const char *text, struct trigger *trigger);
-/* Counts each thread of @pid from its next exec. Returns a descriptor, or -1 after a message. */
-int trigger_open(const struct trigger *trigger, pid_t pid);
+/* Counts each thread of @pid from its next exec. Returns 0, or -1 after a message. */
+int trigger_open(const struct trigger *trigger, pid_t pid, struct core_events *counters);
 
 struct watch_options {
 	bool crash_report;
@@ -37,7 +38,7 @@ struct watch_options {
 struct watcher {
 	const struct watch_options *options;
 	pid_t pid;
-	int counter;		/* of the trigger, or -1 */
+	struct core_events counters;	/* of the trigger */
 	bool triggered;
 	struct crash crashes[NSIG];	/* the latest delivery of each signal */
 };

@@ -6,12 +6,11 @@
 #include "host/bpf.h"
 #include "host/features.h"
 #include "host/killable.h"
-#include "host/perf_event.h"
 #include "source/collect/bpf/program.h"
 #include "symbols/ksyms.h"
 #include "util/alloc.h"
 
-#define KPROBE_PMU	"/sys/bus/event_source/devices/kprobe"
+#define KPROBE_PMU	PMU_DEVICES "/kprobe"
 #define NO_LBR_STACKS	"--stacks lbr needs a CPU that records call stacks, and on a stock " \
 			"kernel a command to start: use --stacks auto"
 
@@ -54,9 +53,9 @@ static size_t disarm_threads(const struct thread_slot *slots)
 
 /*
  * A stock kernel keeps a call stack only for a task that has a perf event of its
- * own. Returns such an event, which starts when @pid execs; or -1.
+ * own. This opens one, if it can, to start when @pid execs.
  */
-static int open_call_stack_event(pid_t pid)
+static void open_call_stack_event(struct core_events *events, pid_t pid)
 {
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
@@ -65,8 +64,7 @@ static int open_call_stack_event(pid_t pid)
 		/* It has to be a sampling event, but no sample is wanted. */
 		.sample_period = 1ULL << 60,
 		.sample_type = PERF_SAMPLE_BRANCH_STACK,
-		.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
-				      PERF_SAMPLE_BRANCH_NO_FLAGS | PERF_SAMPLE_BRANCH_NO_CYCLES,
+		.branch_sample_type = BRANCH_USER_CALLS,
 		.disabled = 1,
 		.enable_on_exec = 1,
 		.inherit = 1,
@@ -75,7 +73,7 @@ static int open_call_stack_event(pid_t pid)
 		.exclude_hv = 1,
 	};
 
-	return perf_event_open(&attr, pid, -1, 0);
+	core_events_open(events, &attr, pid);
 }
 
 static void set_filters(struct blocks_bpf *skeleton, const struct collector_options *options)
@@ -108,8 +106,8 @@ static const char *choose_stacks(struct program *program, const struct collector
 	settings->defer_stacks = probe;
 	/* At the kprobe, perf has not yet restored the task's LBR, so no snapshot is taken. */
 	if (!probe && options->stacks != STACKS_COPY && options->target.kind == TARGET_COMMAND)
-		program->call_stack_event = open_call_stack_event(*options->target.processes.pids);
-	settings->use_snapshots = program->call_stack_event >= 0;
+		open_call_stack_event(&program->call_stack_events, *options->target.processes.pids);
+	settings->use_snapshots = program->call_stack_events.count;
 	return probe ? probe->name : NULL;
 }
 
@@ -179,7 +177,7 @@ char *program_start(struct program *program, const struct collector_options *opt
 	const char *probe;
 	char *why;
 
-	*program = (struct program){ .call_stack_event = -1 };
+	*program = (struct program){ };
 	if (loader_obstacle())
 		return xstrdup(loader_obstacle());
 	program->skeleton = blocks_bpf__open();
@@ -199,11 +197,10 @@ char *program_start(struct program *program, const struct collector_options *opt
 
 void program_stop_snapshots(struct program *program)
 {
-	if (program->call_stack_event < 0)
+	if (!program->call_stack_events.count)
 		return;
 	program->skeleton->bss->snapshots_stopped = true;
-	close(program->call_stack_event);
-	program->call_stack_event = -1;
+	core_events_close(&program->call_stack_events);
 }
 
 void program_stop(struct program *program)

@@ -4,6 +4,7 @@
 #define LBRTOOL_SOURCE_COLLECT_BPF_PROGRAM_H
 
 #include "host/arming.h"
+#include "host/perf_event.h"
 #include "source/collect/bpf/shared.h"
 #include "source/collect/collector.h"
 #include "blocks.skel.h"
@@ -12,7 +13,7 @@ struct program {
 	struct blocks_bpf *skeleton;
 	struct temporary_arming arming;
 	bool armed_threads;	/* one by one; each slot says if its thread was */
-	int call_stack_event;	/* or -1 */
+	struct core_events call_stack_events;	/* for snapshots */
 };
 
 /* NULL, or the cause of the failure and its fix, to be freed. Close it in either case. */
