@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "host/arming.h"
 #include "host/features.h"
+#include "host/perf_event.h"
 #include "host/proc.h"
 #include "model/record.h"
 #include "util/alloc.h"
@@ -13,7 +15,6 @@
 #include "util/file.h"
 
 #define CGROUP_FILE		"perf_event.lbr_mode"
-#define THREAD_MODE_FILE	"/proc/%d/task/%d/lbr_mode"
 
 bool is_arming_mode(const char *word)
 {
@@ -118,72 +119,49 @@ char *thread_armed_mode(pid_t pid, pid_t tid)
 	return xstrndup(mode, strcspn(mode, "\n"));
 }
 
-/* Frees @line. */
-static bool line_is(char *line, const char *word)
+const char *temporary_arming_begin(struct temporary_arming *arming)
 {
-	bool same = line && !strcmp(line, word);
+	/* Any tracepoint would do, since the events are never enabled. This one is rare. */
+	char *format = sched_tracepoint_format("sched_process_exec", &arming->tracepoint);
+	const char *why = format ? NULL : tracepoint_explain(errno);
 
-	free(line);
-	return same;
+	free(format);
+	return why;
 }
 
-/* Whether the cgroup, its ancestors and the system all have no mode. The root has no file. */
-static bool cgroup_is_unset(int cgroup_fd)
+static void add_event(struct temporary_arming *arming, pid_t tid, int cpu)
 {
-	char *directory = xasprintf("/proc/self/fd/%d", cgroup_fd), *word, *parent;
-	bool unset = line_is(file_read_line(LBR_SYSFS "/mode"), "off");
+	const struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.type = PERF_TYPE_TRACEPOINT,
+		.config = arming->tracepoint,
+		.sample_period = 1,
+		.sample_type = PERF_SAMPLE_BRANCH_STACK,
+		.branch_sample_type = BRANCH_USER_CALLS,
+		.disabled = 1,
+		.inherit = tid > 0,
+	};
+	int fd = perf_event_open(&attr, tid, cpu, 0);
 
-	while (unset && (word = file_read_line("%s/" CGROUP_FILE, directory))) {
-		unset = line_is(word, "default");
-		parent = xasprintf("%s/..", directory);
-		free(directory);
-		directory = parent;
-	}
-	free(directory);
-	return unset;
+	if (fd >= 0)
+		*array_add(arming->fds, arming->nr_fds) = fd;
 }
 
-static bool swap_mode(const char *path, const char *old, const char *new)
+void temporary_arming_add(struct temporary_arming *arming, pid_t tid)
 {
-	return line_is(file_read_line("%s", path), old) && !file_write(new, "%s", path);
+	add_event(arming, tid, -1);
 }
 
-bool thread_is_unset(pid_t pid, pid_t tid)
+/* An event on any one CPU arms every task. */
+void temporary_arming_add_all(struct temporary_arming *arming)
 {
-	char *mode = thread_armed_mode(pid, tid);
-	bool is_armed = mode;
-
-	free(mode);
-	return !is_armed && line_is(file_read_line(THREAD_MODE_FILE, pid, tid), "default");
+	add_event(arming, -1, sched_getcpu());
 }
 
-bool thread_swap_mode(pid_t pid, pid_t tid, const char *old, const char *new)
+void temporary_arming_end(struct temporary_arming *arming)
 {
-	char path[64];
-
-	snprintf(path, sizeof(path), THREAD_MODE_FILE, pid, tid);
-	return swap_mode(path, old, new);
-}
-
-void arm_group_if_unset(struct temporary_arming *arming, const struct target *target)
-{
-	bool all = target->kind == TARGET_ALL;
-	char *path = all ? xstrdup(LBR_SYSFS "/mode") :
-			   xasprintf("/proc/self/fd/%d/" CGROUP_FILE, target->cgroup_fd);
-
-	arming->old_mode = all ? "off" : "default";
-	if ((all || cgroup_is_unset(target->cgroup_fd)) &&
-	    swap_mode(path, arming->old_mode, "call-stack"))
-		arming->path = path;
-	else
-		free(path);
-}
-
-void arming_undo(struct temporary_arming *arming)
-{
-	if (arming->path && line_is(file_read_line("%s", arming->path), "call-stack") &&
-	    file_write(arming->old_mode, "%s", arming->path))
-		pr_warn("the tasks are still armed: run 'lbrtool disarm'");
-	free(arming->path);
-	arming->path = NULL;
+	for (size_t i = 0; i < arming->nr_fds; i++)
+		close(arming->fds[i]);
+	free(arming->fds);
+	*arming = (struct temporary_arming){ };
 }

@@ -22,21 +22,22 @@ int arm_system(const struct arming *arming);
 /* The mode in which the kernel records a thread, for the caller to free; NULL if it does not. */
 char *thread_armed_mode(pid_t pid, pid_t tid);
 
-/* The rest is for arming during one recording. It is silent, and overrides nobody's setting. */
-
-/* Whether the thread, its cgroup and the system all have no mode. */
-bool thread_is_unset(pid_t pid, pid_t tid);
-/* Sets the thread's mode to @new only if it is @old. Returns whether it did. */
-bool thread_swap_mode(pid_t pid, pid_t tid, const char *old, const char *new);
-
-/* All zeroes: nothing was changed. */
+/*
+ * Arming for one recording, in call-stack mode. It changes no setting: a perf event that asks
+ * for call stacks arms the tasks that have no mode, until it is closed. So it cannot undo
+ * what someone sets meanwhile, and it ends even if lbrtool is killed. All zeroes arms nothing.
+ */
 struct temporary_arming {
-	char *path;
-	const char *old_mode;
+	u64 tracepoint;
+	int *fds;
+	size_t nr_fds;
 };
 
-/* For TARGET_ALL and TARGET_CGROUP. */
-void arm_group_if_unset(struct temporary_arming *arming, const struct target *target);
-void arming_undo(struct temporary_arming *arming);
+/* Returns NULL, or why nothing can be added. */
+const char *temporary_arming_begin(struct temporary_arming *arming);
+/* With its future children. These two are silent if they fail. */
+void temporary_arming_add(struct temporary_arming *arming, pid_t tid);
+void temporary_arming_add_all(struct temporary_arming *arming);
+void temporary_arming_end(struct temporary_arming *arming);
 
 #endif /* LBRTOOL_HOST_ARMING_H */

@@ -73,13 +73,19 @@ static pid_t local_tid(const struct sched_tracker *tracker, pid_t global)
 	return (pid_t)(intptr_t)hashmap_get(&tracker->local_tids, &global, sizeof(global));
 }
 
+/* Whether lost records may have hidden a turn on the CPU within the thread's block. */
+static bool may_have_run_unseen(const struct sched_tracker *tracker,
+				const struct tracked_thread *thread)
+{
+	return thread->nr_losses != tracker->nr_losses || thread->since_ns < tracker->gap_end_ns;
+}
+
 static void end_block(struct sched_tracker *tracker, struct tracked_thread *thread, u64 time,
 		      u32 flags)
 {
 	struct block *block = &thread->block;
 
-	/* The lost records may have hidden a turn on the CPU within this block. */
-	if (thread->nr_losses != tracker->nr_losses)
+	if (may_have_run_unseen(tracker, thread))
 		flags |= BLOCK_ESTIMATED;
 	tracker->nr_estimated += !!(flags & BLOCK_ESTIMATED);
 	block->flags = flags;
@@ -164,12 +170,22 @@ static void apply_stack_flags(struct sched_tracker *tracker, struct tracked_thre
 		stack->flags = 0;
 }
 
+/* A thread that has an event twice gives two samples, with no switch-in between them. */
+static bool is_repeat(const struct sched_tracker *tracker, const struct tracked_thread *thread,
+		      const struct perfdata_sample *sample)
+{
+	return tracker->may_repeat && thread->off_cpu && thread->block.cpu == (u32)sample->cpu &&
+	       !may_have_run_unseen(tracker, thread);
+}
+
 static void switch_out(struct sched_tracker *tracker, const struct sched_event *event,
 		       const struct perfdata_sample *sample, const struct block *start)
 {
 	pid_t global = (pid_t)perfdata_field_value(sample, event->tid);
 	struct tracked_thread *thread = get_thread(tracker, sample->tid);
 
+	if (is_repeat(tracker, thread, sample))
+		return;
 	end_block_late(tracker, thread, sample->time);
 	if (global != sample->tid && global != thread->global_tid)
 		hashmap_insert(&tracker->local_tids, &global, sizeof(global))->value =
@@ -237,7 +253,7 @@ static void handle_wake(struct sched_tracker *tracker, const struct sched_event 
 	/* A task that sends over loopback delivers in a soft interrupt, so keep its frames. */
 	while (context & ~TRACE_FLAG_SOFTIRQ && packed_has_user_frames(thread->waker_stack))
 		thread->waker_stack->nr_frames--;
-	if (waker->interrupt)
+	if (!packed_has_user_frames(thread->waker_stack))
 		thread->waker_stack->flags &= ~STACK_FLAGS_SHORT;
 	waker->stack = thread->waker_stack;
 	thread->block.waker = waker;

@@ -32,6 +32,10 @@ struct sched_tracker {
 	/* May be NULL. */
 	void (*first_run)(void *context, pid_t tid, u64 time_ns);
 	void *context;
+	/* Every switch-in is recorded, and a switch-out may be recorded twice. */
+	bool may_repeat;
+	/* If not 0: some switches before this time went unrecorded, with no record of the loss. */
+	u64 gap_end_ns;
 
 	u64 nr_estimated;
 

@@ -34,9 +34,26 @@ struct collector_options {
 	enum stack_choice stacks;
 };
 
+/* Something that has ended a collector's view of part of its target. */
+struct change {
+	enum {
+		CHANGE_CPU,	/* a CPU has come online */
+		CHANGE_CGROUP,	/* the cgroup was made anew, and the target has the new one */
+		CHANGE_PROCESS,	/* a process has no perf events, after a setuid exec */
+	} kind;
+	int id;			/* the CPU or the pid */
+};
+
+/* Whether the target is some processes and their descendants. */
+static inline bool target_is_family(const struct target *target)
+{
+	return target->kind == TARGET_PROCESSES || target->kind == TARGET_COMMAND;
+}
+
 struct collector_ops {
 	const char *name;	/* the word for --source */
 	unsigned int abilities;
+	bool loses_setuid;	/* it needs CHANGE_PROCESS */
 	/*
 	 * Starts collecting and returns its state. If it cannot, it prints
 	 * nothing, returns NULL and sets @why to an allocated line with the
@@ -44,6 +61,8 @@ struct collector_ops {
 	 */
 	void *(*open)(struct recorder *recorder, const struct collector_options *options,
 		      char **why);
+	/* Takes up its target again. Returns 0 or -errno. */
+	int (*follow)(void *collector, const struct change *change);
 	/*
 	 * Adds the blocks that have ended. Called ten times a second, and when a
 	 * watched descriptor is readable. Sums may be held back for a second.
@@ -63,13 +82,17 @@ extern const struct collector_ops lbr_collector, bpf_collector;
 void recorder_add_block(struct recorder *recorder, const struct block *block);
 /* A thread got a CPU, and the collector had not seen it leave one. Repeats do no harm. */
 void recorder_first_run(struct recorder *recorder, pid_t tid, u64 time_ns);
+/* Some switches went unseen, so a first run may not be the first. */
+void recorder_missed_switches(struct recorder *recorder);
+/* False for lbrtool itself. */
+bool recorder_wants_process(const struct recorder *recorder, pid_t pid);
 /* @what is a constant, and follows the number in a warning: "blocks lost: the map was full". */
 void recorder_add_loss(struct recorder *recorder, const char *what, u64 count);
 /* The running kernel's functions. */
 const struct ksyms *recorder_kernel_symbols(const struct recorder *recorder);
 /* A process's mappings at a moment, or NULL. Ask in time order: it cannot go back. */
 const struct address_space *recorder_space(struct recorder *recorder, pid_t pid, u64 time_ns);
-/* Call only from an open() that will succeed. */
+/* Call only once open() is sure to succeed. */
 void recorder_watch(struct recorder *recorder, int fd);
 
 #endif /* LBRTOOL_SOURCE_COLLECT_COLLECTOR_H */

@@ -12,12 +12,24 @@ struct sideband {
 	struct rings rings;
 	u64 read_until;
 	bool keep_all;		/* the target is not a family of processes */
-	struct hashmap known;	/* the pids whose mappings the sink has */
+	/* The pids whose mappings the sink has, each with the nr_gaps of that time, plus one. */
+	struct hashmap known;
+	uintptr_t nr_gaps;	/* how often events were missed */
 };
 
 struct sleepers {
 	struct hashmap by_tid;
 	bool searching;		/* then by_tid also has, as NULL, the threads that have run */
+	bool missed_switches;
+};
+
+struct changes {
+	u64 checked_ns;
+	ino_t *cpu_lives;	/* by CPU: differs each time that it is online; 0 if it is not */
+	int nr_cpus;
+	char *cgroup_path;
+	struct hashmap family;	/* by pid, if the collector loses setuid programs */
+	struct pid_list dropped;	/* those of the family that have no events now */
 };
 
 struct recorder {
@@ -30,25 +42,38 @@ struct recorder {
 	struct pid_list first_processes;	/* those of the target at the start */
 	struct sideband sideband;
 	struct sleepers sleepers;
+	struct changes changes;
 	struct ksyms ksyms;
 	struct recorder_totals totals;
+	u64 end_ns;			/* UINT64_MAX until the recording ends */
 };
 
-/* recorder.c: passes a block to the sink, if the options want it. */
+/* recorder.c: these give the sink what the options want, and what lies within the recording. */
 void recorder_pass_block(struct recorder *recorder, const struct block *found);
+void recorder_pass_event(struct recorder *recorder, const struct task_event *found);
+
+/* changes.c: notices where events have stopped coming, opens them again, and counts the gap. */
+void changes_open(struct recorder *recorder);
+void changes_note_event(struct recorder *recorder, const struct task_event *event);
+/* The CPUs and the cgroup. Call it before a drain, which must know of a gap. */
+void changes_follow_machine(struct recorder *recorder);
+void changes_follow_family(struct recorder *recorder);
+void changes_close(struct changes *changes);
 
 /* sideband.c: the names and mappings of the target's tasks. */
 int sideband_open(struct recorder *recorder);
 /* Passes on the changes up to a time. */
 void sideband_advance(struct recorder *recorder, u64 time_ns);
-/* Passes on, once, what /proc says of a process that no event has described. */
+/* Passes on what /proc says of a process, unless events with no gap have described it. */
 void sideband_describe(struct recorder *recorder, pid_t pid, u64 time_ns);
+int sideband_follow(struct sideband *sideband, const struct change *change);
 void sideband_close(struct sideband *sideband);
 
 /* sleepers.c: the threads that were blocked before the collector could see them leave. */
-void sleepers_find(struct recorder *recorder, pid_t pid);
+/* Their blocks count from @since_ns, when the collector began to see the process. */
+void sleepers_find(struct recorder *recorder, pid_t pid, u64 since_ns);
 /* The collector has a block of this thread. */
-void sleepers_forget(struct sleepers *sleepers, pid_t tid);
+void sleepers_forget(struct sleepers *sleepers, const struct block *block);
 void sleepers_finish(struct recorder *recorder, u64 end_ns);
 void sleepers_free(struct sleepers *sleepers);
 

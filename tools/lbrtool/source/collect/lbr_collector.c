@@ -1,122 +1,96 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Every block, from the call stacks that the patched kernel puts in sched_switch samples. */
-#include <errno.h>
-#include <string.h>
-
 #include "host/features.h"
+#include "host/perf_event.h"
 #include "perfdata/sched_tracker.h"
-#include "source/collect/rings.h"
+#include "source/collect/copies.h"
 #include "util/alloc.h"
 #include "util/duration.h"
-#include "util/file.h"
 
 #define RING_PAGES	1024
 #define LOSS_TEXT	"records lost: the buffer was full; narrow the target"
 
 struct lbr_state {
 	struct recorder *recorder;
+	const struct target *target;
 	struct rings rings;
 	struct sched_tracker tracker;
+	struct copies *copies;
 	u64 lost;
+	u64 last_loss_ns;
 };
 
-struct tracepoint {
-	const char *name;
-	const char *filter;
-	bool with_stack;
-	bool with_switch_ins;
-};
-
-/* The filter drops this event for whole stacks, which most are. */
-static const struct tracepoint stack_flags = { "sched_switch_lbr",
-					       .filter = "flags != 0 || status != 0" };
-static const struct tracepoint switches = { "sched_switch", .with_stack = true,
-					    .with_switch_ins = true };
-
-static char *read_format(const char *name)
+static struct perf_event_attr sched_attr(bool with_stack, bool with_switch_ins)
 {
-	char *text = file_read(NULL, "/sys/kernel/tracing/events/sched/%s/format", name);
-
-	if (text || errno != ENOENT)
-		return text;
-	return file_read(NULL, "/sys/kernel/debug/tracing/events/sched/%s/format", name);
-}
-
-static char *explain_format_error(int error)
-{
-	if (error == EACCES)
-		return xstrdup("/sys/kernel/tracing cannot be read; run as root");
-	return xstrdup("no tracepoints were found; run: mount -t tracefs none /sys/kernel/tracing");
-}
-
-/* Returns NULL, or why it failed. */
-static char *open_tracepoint(struct lbr_state *state, const struct tracepoint *tracepoint,
-			     const struct target *target)
-{
-	char *format = read_format(tracepoint->name);
-	const char *id = format ? strstr(format, "\nID: ") : NULL;
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_TRACEPOINT,
-		.sample_period = 1,
+	return (struct perf_event_attr){
 		.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-			       PERF_SAMPLE_CPU | PERF_SAMPLE_RAW,
-		.read_format = PERF_FORMAT_LOST,
-		.context_switch = tracepoint->with_switch_ins,
-		.task = tracepoint->with_switch_ins,
+			       PERF_SAMPLE_CPU | PERF_SAMPLE_RAW |
+			       (with_stack ? PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK : 0),
+		.branch_sample_type = with_stack ? BRANCH_USER_CALLS : 0,
+		.context_switch = with_switch_ins,
+		.task = with_switch_ins,
 	};
-	int error = errno;
-
-	if (!id) {
-		free(format);
-		return explain_format_error(error);
-	}
-	attr.config = strtoull(id + strlen("\nID: "), NULL, 10);
-	if (tracepoint->with_stack) {
-		attr.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK;
-		attr.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
-					  PERF_SAMPLE_BRANCH_NO_FLAGS |
-					  PERF_SAMPLE_BRANCH_NO_CYCLES;
-	}
-	error = rings_add_event(&state->rings, attr, tracepoint->filter, target);
-	perfdata_add_format(state->rings.decoder, "sched", format, strlen(format));
-	free(format);
-	if (error == -EOPNOTSUPP)
-		return xstrdup(feature_lack(FEATURE_CALL_STACKS) ?:
-			       "this CPU does not record call stacks");
-	if (error == -ENOENT && target->kind == TARGET_CGROUP)
-		return xstrdup("the cgroup has no perf_event controller; unmount that from v1");
-	return error ? rings_explain(error) : NULL;
 }
 
 static char *open_tracepoints(struct lbr_state *state, const struct collector_options *options)
 {
 	static const struct target everything = { .kind = TARGET_ALL };
-	const struct tracepoint wakings = { "sched_waking", .with_stack = options->wakers };
+	/* A blocked thread may be moved out of the cgroup, and its block still has to end. */
+	bool may_leave = options->target.kind == TARGET_CGROUP;
 
 	if (feature_lack(FEATURE_KERNEL))
 		return xstrdup(feature_lack(FEATURE_KERNEL));
 	/* A wake-up fires in the waker, which may be any task. */
-	return open_tracepoint(state, &stack_flags, &options->target) ?:
-	       open_tracepoint(state, &wakings, &everything) ?:
-	       open_tracepoint(state, &switches, &options->target);
+	return rings_add_tracepoint(&state->rings, "sched_waking",
+				    sched_attr(options->wakers, may_leave), NULL, &everything) ?:
+	       rings_add_tracepoint(&state->rings, "sched_switch", sched_attr(true, !may_leave),
+				    NULL, &options->target);
 }
 
-static void pass_block(void *context, const struct block *block)
+static void pass_block(void *context, const struct block *found)
 {
+	struct lbr_state *state = context;
+	struct packed_stack *completed = copies_complete(state->copies, found, state->last_loss_ns);
+	struct block block = *found;
+
+	block.stack = completed ?: found->stack;
 	/* A block without a user frame is a kernel thread's. */
-	if (packed_has_user_frames(block->stack))
-		recorder_add_block(context, block);
+	if (packed_has_user_frames(block.stack))
+		recorder_add_block(state->recorder, &block);
+	free(completed);
 }
 
 static void pass_first_run(void *context, pid_t tid, u64 time_ns)
 {
-	recorder_first_run(context, tid, time_ns);
+	const struct lbr_state *state = context;
+
+	recorder_first_run(state->recorder, tid, time_ns);
+}
+
+static int take_sample(void *context, const struct perfdata_sample *sample)
+{
+	struct lbr_state *state = context;
+
+	return sched_tracker_sample(&state->tracker, sample);
+}
+
+static int take_record(void *context, const struct perf_event_header *record,
+		       const struct perfdata_sample *id)
+{
+	struct lbr_state *state = context;
+
+	if (record->type == PERF_RECORD_LOST) {
+		state->last_loss_ns = id->time;
+		recorder_missed_switches(state->recorder);
+	}
+	return sched_tracker_record(&state->tracker, record, id);
 }
 
 static void lbr_close(void *collector)
 {
 	struct lbr_state *state = collector;
 
+	copies_close(state->copies);
 	sched_tracker_free(&state->tracker);
 	rings_close(&state->rings);
 	free(state);
@@ -126,16 +100,17 @@ static void *lbr_open(struct recorder *recorder, const struct collector_options 
 		      char **why)
 {
 	static const struct perfdata_handlers handlers = {
-		.sample = sched_tracker_sample, .kernel_record = sched_tracker_record,
+		.sample = take_sample, .kernel_record = take_record,
 	};
 	struct lbr_state *state = xcalloc(1, sizeof(*state));
 
 	state->recorder = recorder;
-	state->rings.decoder = perfdata_open_live(&handlers, &state->tracker);
+	state->target = &options->target;
+	state->rings.decoder = perfdata_open_live(&handlers, state);
 	state->rings.pages = RING_PAGES;
 	state->tracker = (struct sched_tracker){
 		.perf = state->rings.decoder, .emit = pass_block, .first_run = pass_first_run,
-		.context = recorder,
+		.context = state, .may_repeat = true,
 	};
 	*why = open_tracepoints(state, options);
 	if (*why) {
@@ -143,7 +118,22 @@ static void *lbr_open(struct recorder *recorder, const struct collector_options 
 		return NULL;
 	}
 	rings_watch(&state->rings, recorder);
+	state->copies = copies_open(recorder, &options->target);
 	return state;
+}
+
+static int lbr_follow(void *collector, const struct change *change)
+{
+	struct lbr_state *state = collector;
+	int error = rings_follow(&state->rings, change);
+
+	copies_follow(state->copies, change);
+	/* A task's own events outlast its CPU. */
+	if (change->kind == CHANGE_CPU && !target_is_family(state->target)) {
+		state->tracker.gap_end_ns = monotonic_ns();
+		recorder_missed_switches(state->recorder);
+	}
+	return error;
 }
 
 static void report_losses(struct lbr_state *state, u64 total)
@@ -157,7 +147,9 @@ static int lbr_drain(void *collector)
 {
 	struct lbr_state *state = collector;
 
-	if (rings_read(&state->rings) || perfdata_end_round(state->rings.decoder))
+	/* A block ends after its copy is made, so reading in this order finds each copy. */
+	if (rings_read(&state->rings) || copies_drain(state->copies) ||
+	    perfdata_end_round(state->rings.decoder))
 		return -1;
 	report_losses(state, perfdata_summary(state->rings.decoder)->lost);
 	return 0;
@@ -169,7 +161,8 @@ static int lbr_finish(void *collector, u64 end_ns)
 	u64 lost;
 
 	rings_stop(&state->rings);
-	if (rings_read(&state->rings) || perfdata_flush(state->rings.decoder, UINT64_MAX))
+	if (copies_finish(state->copies) || rings_read(&state->rings) ||
+	    perfdata_flush(state->rings.decoder, UINT64_MAX))
 		return -1;
 	/* A ring reports a loss with its next record. None will come now, so ask the events. */
 	lost = rings_lost(&state->rings);
@@ -184,6 +177,8 @@ const struct collector_ops lbr_collector = {
 	.name = "lbr",
 	.abilities = COLLECT_WAKERS,
 	.open = lbr_open,
+	.loses_setuid = true,
+	.follow = lbr_follow,
 	.drain = lbr_drain,
 	.finish = lbr_finish,
 	.close = lbr_close,

@@ -46,7 +46,10 @@ static int open_collector(struct recorder *recorder, const char *name)
 		recorder->collector = collectors[i]->open(recorder, options, &whys[i]);
 	}
 	for (size_t i = 0; collectors[i]; i++) {
-		if (whys[i] && !recorder->collector)
+		if (whys[i] && recorder->collector)
+			pr_message("", "recording from source %s, not %s: %s", recorder->ops->name,
+				   collectors[i]->name, whys[i]);
+		else if (whys[i])
 			pr_err("cannot record from source %s: %s", collectors[i]->name, whys[i]);
 		free(whys[i]);
 	}
@@ -75,6 +78,7 @@ static int start(struct recorder *recorder, const char *source)
 	recorder->first_processes = target_processes(&recorder->options->target);
 	for (size_t i = 0; i < recorder->first_processes.count; i++)
 		sideband_describe(recorder, recorder->first_processes.pids[i], 0);
+	changes_open(recorder);
 	if (open_collector(recorder, source))
 		return -1;
 	recorder->totals.source = recorder->ops->name;
@@ -91,6 +95,7 @@ struct recorder *recorder_open(const struct collector_options *options, const ch
 	recorder->options = options;
 	recorder->sink = sink;
 	recorder->self = getpid();
+	recorder->end_ns = UINT64_MAX;
 	recorder->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	if (!start(recorder, source))
 		return recorder;
@@ -98,9 +103,49 @@ struct recorder *recorder_open(const struct collector_options *options, const ch
 	return NULL;
 }
 
+bool recorder_wants_process(const struct recorder *recorder, pid_t pid)
+{
+	return pid != recorder->self;
+}
+
+/* A collector also sees the set-up and the end of a recording. False if nothing is left. */
+static bool cut_to_recording(const struct recorder *recorder, struct block *block)
+{
+	u64 start_ns = recorder->totals.start_ns, end_ns = recorder->end_ns;
+	u64 over = block->end_ns - min_u64(block->end_ns, end_ns);
+
+	block->end_ns -= over;
+	if (block->count > 1)
+		return true;
+	if (block->end_ns < start_ns || over > block->length_ns)
+		return false;
+	block->length_ns -= over;
+	block->runqueue_ns -= min_u64(block->runqueue_ns, over);
+	if (over)
+		block->flags |= BLOCK_PAST_END;
+	if (block_start_ns(block) < start_ns) {
+		block->length_ns = block->end_ns - start_ns;
+		block->flags |= BLOCK_BEFORE_START;
+	}
+	block->runqueue_ns = min_u64(block->runqueue_ns, block->length_ns);
+	block->max_ns = min_u64(block->max_ns, block->length_ns);
+	return true;
+}
+
+void recorder_pass_event(struct recorder *recorder, const struct task_event *found)
+{
+	struct task_event event = *found;
+
+	if (event.time_ns > recorder->end_ns)
+		return;
+	if (event.time_ns)
+		event.time_ns = max_u64(event.time_ns, recorder->totals.start_ns);
+	recorder->sink->task(recorder->sink, &event);
+}
+
 static bool is_wanted(const struct recorder *recorder, const struct block *block)
 {
-	return block->pid != recorder->self &&
+	return recorder_wants_process(recorder, block->pid) &&
 	       states_include(recorder->options->wait_kinds, block->state) &&
 	       (block->count > 1 || block->length_ns >= recorder->options->min_ns);
 }
@@ -110,7 +155,7 @@ void recorder_pass_block(struct recorder *recorder, const struct block *found)
 	struct block block = *found;
 	struct waker waker;
 
-	if (!is_wanted(recorder, &block))
+	if (!cut_to_recording(recorder, &block) || !is_wanted(recorder, &block))
 		return;
 	sideband_advance(recorder, block.end_ns);
 	sideband_describe(recorder, block.pid, block.end_ns);
@@ -124,7 +169,7 @@ void recorder_pass_block(struct recorder *recorder, const struct block *found)
 
 void recorder_add_block(struct recorder *recorder, const struct block *block)
 {
-	sleepers_forget(&recorder->sleepers, block->tid);
+	sleepers_forget(&recorder->sleepers, block);
 	recorder_pass_block(recorder, block);
 }
 
@@ -136,16 +181,18 @@ void recorder_add_loss(struct recorder *recorder, const char *what, u64 count)
 		return;
 	entry = hashmap_insert(&recorder->totals.losses, what, strlen(what));
 	entry->value = (void *)((uintptr_t)entry->value + count);
-	recorder->sink->loss(recorder->sink, count, monotonic_ns());
+	recorder->sink->loss(recorder->sink, count, min_u64(monotonic_ns(), recorder->end_ns));
 }
 
 static int drain(struct recorder *recorder)
 {
 	u64 now = monotonic_ns();
 
+	changes_follow_machine(recorder);
 	if (recorder->ops->drain(recorder->collector))
 		return -1;
 	sideband_advance(recorder, now);
+	changes_follow_family(recorder);
 	if (recorder->sink->drained)
 		recorder->sink->drained(recorder->sink, now);
 	return 0;
@@ -161,8 +208,8 @@ int recorder_find_sleepers(struct recorder *recorder, const atomic_bool *hurry)
 		return 0;
 	recorder->sleepers.searching = true;
 	while (done < processes->count && !result) {
-		if (processes->pids[done] != recorder->self)
-			sleepers_find(recorder, processes->pids[done]);
+		if (recorder_wants_process(recorder, processes->pids[done]))
+			sleepers_find(recorder, processes->pids[done], recorder->totals.start_ns);
 		done++;
 		result = drain(recorder);
 		if (*hurry && monotonic_ns() - recorder->totals.start_ns > LEAST_SEARCH_NS)
@@ -186,12 +233,18 @@ int recorder_poll(struct recorder *recorder, u64 until_ns)
 
 int recorder_finish(struct recorder *recorder)
 {
-	u64 end_ns = monotonic_ns();
+	u64 end_ns;
 
+	/* Once more, so that a gap at the very end is told too. */
+	recorder->changes.checked_ns = 0;
+	if (drain(recorder))
+		return -1;
+	end_ns = monotonic_ns();
+	recorder->end_ns = end_ns;
 	if (recorder->ops->finish(recorder->collector, end_ns))
 		return -1;
 	sleepers_finish(recorder, end_ns);
-	sideband_advance(recorder, monotonic_ns());
+	sideband_advance(recorder, end_ns);
 	recorder->sink->end(recorder->sink, end_ns, false);
 	return 0;
 }
@@ -214,6 +267,7 @@ void recorder_close(struct recorder *recorder)
 		recorder->ops->close(recorder->collector);
 	sideband_close(&recorder->sideband);
 	sleepers_free(&recorder->sleepers);
+	changes_close(&recorder->changes);
 	ksyms_free(&recorder->ksyms);
 	hashmap_clear(&recorder->totals.losses, NULL);
 	free(recorder->first_processes.pids);

@@ -4,23 +4,28 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "host/proc.h"
 #include "source/collect/internal.h"
 #include "source/live/probe.h"
+#include "util/alloc.h"
 #include "util/duration.h"
 #include "util/error.h"
 #include "util/file.h"
 
-#define RING_PAGES 128
+#define RING_PAGES	128
+/* For a thread that lives long enough to give the mappings of its process. */
+#define MAX_SEARCHES	100
 
-static bool is_known(const struct sideband *sideband, pid_t pid)
+/* 0 for a process that the sink does not know. */
+static uintptr_t known_since(const struct sideband *sideband, pid_t pid)
 {
-	return hashmap_get(&sideband->known, &pid, sizeof(pid));
+	return (uintptr_t)hashmap_get(&sideband->known, &pid, sizeof(pid));
 }
 
-static void set_known(struct sideband *sideband, pid_t pid, bool known)
+static void set_known(struct sideband *sideband, pid_t pid, uintptr_t since)
 {
-	if (known)
-		hashmap_insert(&sideband->known, &pid, sizeof(pid))->value = sideband;
+	if (since)
+		hashmap_insert(&sideband->known, &pid, sizeof(pid))->value = (void *)since;
 	else
 		hashmap_remove(&sideband->known, &pid, sizeof(pid));
 }
@@ -29,11 +34,14 @@ static int note_loss(void *context, const struct perf_event_header *record,
 		     const struct perfdata_sample *id __maybe_unused)
 {
 	struct bytes body = record_body(record);
+	struct recorder *recorder = context;
 
+	if (record->type != PERF_RECORD_LOST)
+		return 0;
 	bytes_u64(&body);
-	if (record->type == PERF_RECORD_LOST)
-		recorder_add_loss(context, "mappings and forks lost: some frames may lack names",
-				  bytes_u64(&body));
+	recorder_add_loss(recorder, "mappings and forks lost: some frames may lack names",
+			  bytes_u64(&body));
+	recorder->sideband.nr_gaps++;
 	return 0;
 }
 
@@ -42,20 +50,21 @@ static void pass_event(void *context, const struct task_event *event)
 	struct recorder *recorder = context;
 	struct sideband *sideband = &recorder->sideband;
 
+	changes_note_event(recorder, event);
 	if (event->kind == TASK_FORK)
-		set_known(sideband, event->pid, is_known(sideband, event->parent_pid));
-	if (!sideband->keep_all && !is_known(sideband, event->pid))
+		set_known(sideband, event->pid, known_since(sideband, event->parent_pid));
+	if (!sideband->keep_all && !known_since(sideband, event->pid))
 		return;
 	if (event->kind == TASK_EXEC)
-		set_known(sideband, event->pid, true);
-	recorder->sink->task(recorder->sink, event);
+		set_known(sideband, event->pid, sideband->nr_gaps + 1);
+	recorder_pass_event(recorder, event);
 }
 
 /* For what /proc says, of which the decoder has had no record. */
 static void add_event(struct recorder *recorder, const struct task_event *event)
 {
 	perfdata_apply(recorder->sideband.rings.decoder, event);
-	recorder->sink->task(recorder->sink, event);
+	recorder_pass_event(recorder, event);
 }
 
 static int open_event(struct recorder *recorder, const struct target *target, bool build_ids)
@@ -95,8 +104,7 @@ int sideband_open(struct recorder *recorder)
 	int error = open_for(recorder, &everything);
 	char *why;
 
-	recorder->sideband.keep_all = recorder->options->wakers || target->kind == TARGET_CGROUP ||
-				      target->kind == TARGET_ALL;
+	recorder->sideband.keep_all = recorder->options->wakers || !target_is_family(target);
 	if (error && !recorder->sideband.keep_all)
 		error = open_for(recorder, target);
 	if (!error) {
@@ -121,10 +129,16 @@ void sideband_advance(struct recorder *recorder, u64 time_ns)
 	perfdata_flush(sideband->rings.decoder, time_ns);
 }
 
-/* Passes on the threads' names. Returns a living thread, since the first may have exited. */
-static pid_t describe_threads(struct recorder *recorder, pid_t pid, u64 time_ns)
+int sideband_follow(struct sideband *sideband, const struct change *change)
 {
-	pid_t *tids = NULL, living = pid;
+	sideband->nr_gaps++;
+	return rings_follow(&sideband->rings, change);
+}
+
+/* Passes on the threads' names. */
+static void describe_threads(struct recorder *recorder, pid_t pid, u64 time_ns)
+{
+	pid_t *tids = NULL;
 	ssize_t count = file_list_ids(&tids, "/proc/%d/task", pid);
 
 	for (ssize_t i = 0; i < count; i++) {
@@ -136,12 +150,43 @@ static pid_t describe_threads(struct recorder *recorder, pid_t pid, u64 time_ns)
 			add_event(recorder, &(struct task_event){
 				TASK_RENAME, pid, tids[i], .time_ns = time_ns, .comm = comm,
 			});
-			living = tids[i];
 		}
 		free(comm);
 	}
 	free(tids);
-	return living;
+}
+
+/* The maps file is empty for a thread that has exited, and ends early for one that exits now. */
+static char *read_maps_through(pid_t tid)
+{
+	char *maps = probe_maps(tid), *status = file_read(NULL, "/proc/%d/status", tid);
+
+	if (!*status_field(status, "VmSize")) {
+		free(maps);
+		maps = xstrdup("");
+	}
+	free(status);
+	return maps;
+}
+
+/* The first thread nearly always outlives the others, and the oldest are the next best. */
+static char *read_maps(pid_t pid)
+{
+	char *maps = read_maps_through(pid);
+
+	for (int search = 0; search < MAX_SEARCHES && maps && !*maps; search++) {
+		pid_t *tids = NULL;
+		ssize_t count = file_list_ids(&tids, "/proc/%d/task", pid);
+
+		for (ssize_t i = 0; i < count && maps && !*maps; i++) {
+			free(maps);
+			maps = read_maps_through(tids[i]);
+		}
+		free(tids);
+		if (count < 2)
+			break;
+	}
+	return maps;
 }
 
 void sideband_describe(struct recorder *recorder, pid_t pid, u64 time_ns)
@@ -150,10 +195,11 @@ void sideband_describe(struct recorder *recorder, pid_t pid, u64 time_ns)
 	struct address_space space = {};
 	char *maps;
 
-	if (pid <= 0 || is_known(sideband, pid))
+	if (pid <= 0 || known_since(sideband, pid) > sideband->nr_gaps)
 		return;
-	set_known(sideband, pid, true);
-	maps = probe_maps(describe_threads(recorder, pid, time_ns));
+	set_known(sideband, pid, sideband->nr_gaps + 1);
+	describe_threads(recorder, pid, time_ns);
+	maps = read_maps(pid);
 	if (maps)
 		space_parse_maps(&space, pid, maps);
 	free(maps);

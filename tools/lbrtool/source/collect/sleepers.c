@@ -13,10 +13,11 @@
 
 struct sleeper {
 	struct block block;	/* end_ns is when its stack was taken */
+	u64 since_ns;
 	u64 runs;
 };
 
-static struct sleeper *make_sleeper(const struct thread *thread)
+static struct sleeper *make_sleeper(const struct thread *thread, u64 since_ns)
 {
 	struct sleeper *sleeper = xmalloc(sizeof(*sleeper));
 
@@ -25,6 +26,7 @@ static struct sleeper *make_sleeper(const struct thread *thread)
 		.end_ns = monotonic_ns(), .stack = stack_pack(&thread->stack),
 	};
 	memcpy(sleeper->block.comm, thread->comm, BLOCK_COMM_SIZE - 1);
+	sleeper->since_ns = since_ns;
 	sleeper->runs = thread_runs(thread->pid, thread->tid);
 	return sleeper;
 }
@@ -43,7 +45,7 @@ static bool is_blocked(const struct thread *thread)
 	return thread->state && !strchr("RZX", thread->state);
 }
 
-void sleepers_find(struct recorder *recorder, pid_t pid)
+void sleepers_find(struct recorder *recorder, pid_t pid, u64 since_ns)
 {
 	struct hashmap *by_tid = &recorder->sleepers.by_tid;
 	struct snapshot snapshot = { };
@@ -57,44 +59,57 @@ void sleepers_find(struct recorder *recorder, pid_t pid)
 		if (!is_blocked(thread))
 			continue;
 		entry = hashmap_insert(by_tid, &thread->tid, sizeof(thread->tid));
-		/* A thread that is already listed has run since the recording began. */
-		if (by_tid->count > before)
-			entry->value = make_sleeper(thread);
+		/* A thread that is listed with no sleeper has run since the search began. */
+		if (by_tid->count > before || (!entry->value && !recorder->sleepers.searching))
+			entry->value = make_sleeper(thread, since_ns);
 	}
 	snapshot_clear(&snapshot);
 }
 
-static struct sleeper *take_sleeper(struct sleepers *sleepers, pid_t tid)
+/* The thread ran at @time_ns. That says nothing of a sleep that began later. */
+static struct sleeper *take_sleeper(struct sleepers *sleepers, pid_t tid, u64 time_ns)
 {
-	struct sleeper *sleeper = hashmap_remove(&sleepers->by_tid, &tid, sizeof(tid));
+	struct sleeper *sleeper = hashmap_get(&sleepers->by_tid, &tid, sizeof(tid));
 
+	if (sleeper && time_ns < sleeper->since_ns)
+		return NULL;
+	hashmap_remove(&sleepers->by_tid, &tid, sizeof(tid));
 	if (sleepers->searching)
 		hashmap_insert(&sleepers->by_tid, &tid, sizeof(tid));
 	return sleeper;
 }
 
-void sleepers_forget(struct sleepers *sleepers, pid_t tid)
+void sleepers_forget(struct sleepers *sleepers, const struct block *block)
 {
-	free_sleeper(take_sleeper(sleepers, tid));
+	free_sleeper(take_sleeper(sleepers, block->tid, block->end_ns));
 }
 
-static void pass_sleep(struct recorder *recorder, struct block block, u64 end_ns, u32 flags)
+static void pass_sleep(struct recorder *recorder, const struct sleeper *sleeper, u64 end_ns,
+		       u32 flags)
 {
+	struct block block = sleeper->block;
+
 	block.flags = BLOCK_BEFORE_START | flags;
 	block.count = 1;
 	block.end_ns = end_ns;
-	block.length_ns = end_ns - recorder->totals.start_ns;
+	block.length_ns = end_ns - sleeper->since_ns;
 	recorder_pass_block(recorder, &block);
 }
 
 void recorder_first_run(struct recorder *recorder, pid_t tid, u64 time_ns)
 {
-	struct sleeper *sleeper = take_sleeper(&recorder->sleepers, tid);
+	struct sleeper *sleeper = take_sleeper(&recorder->sleepers, tid, time_ns);
 
 	/* If the thread ran before its stack was taken, that stack belongs to a later block. */
 	if (sleeper && time_ns >= sleeper->block.end_ns)
-		pass_sleep(recorder, sleeper->block, time_ns, 0);
+		pass_sleep(recorder, sleeper, time_ns,
+			   recorder->sleepers.missed_switches ? BLOCK_ESTIMATED : 0);
 	free_sleeper(sleeper);
+}
+
+void recorder_missed_switches(struct recorder *recorder)
+{
+	recorder->sleepers.missed_switches = true;
 }
 
 void sleepers_finish(struct recorder *recorder, u64 end_ns)
@@ -106,7 +121,7 @@ void sleepers_finish(struct recorder *recorder, u64 end_ns)
 
 		/* Check that it never ran: a collector that filters may not have reported that. */
 		if (sleeper && thread_runs(sleeper->block.pid, sleeper->block.tid) == sleeper->runs)
-			pass_sleep(recorder, sleeper->block, end_ns, BLOCK_PAST_END);
+			pass_sleep(recorder, sleeper, end_ns, BLOCK_PAST_END);
 	}
 }
 

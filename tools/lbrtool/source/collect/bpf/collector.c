@@ -29,6 +29,7 @@ struct sent_stack {
 
 struct bpf_state {
 	struct recorder *recorder;
+	const struct target *target;
 	struct program program;
 	struct ring_buffer *events;
 	struct tallies *tallies;
@@ -313,6 +314,7 @@ static void *collector_open(struct recorder *recorder, const struct collector_op
 	struct bpf_state *collector = xcalloc(1, sizeof(*collector));
 
 	collector->recorder = recorder;
+	collector->target = &options->target;
 	collector->min_ns = options->min_ns;
 	collector->keep_snapshots = options->stacks == STACKS_LBR;
 	*why = program_start(&collector->program, options, recorder_kernel_symbols(recorder)) ?:
@@ -326,10 +328,20 @@ static void *collector_open(struct recorder *recorder, const struct collector_op
 	return collector;
 }
 
+/* The BPF program stays attached through everything else. */
+static int collector_follow(void *state, const struct change *change)
+{
+	struct bpf_state *collector = state;
+
+	return change->kind != CHANGE_CGROUP ? 0 :
+	       program_set_cgroup(collector->program.skeleton, collector->target->cgroup_fd);
+}
+
 const struct collector_ops bpf_collector = {
 	.name = "bpf",
 	.abilities = COLLECT_STACK_CHOICE,
 	.open = collector_open,
+	.follow = collector_follow,
 	.drain = collector_drain,
 	.finish = collector_finish,
 	.close = collector_close,

@@ -9,6 +9,7 @@
 #include "source/collect/bpf/program.h"
 #include "symbols/ksyms.h"
 #include "util/alloc.h"
+#include "util/error.h"
 
 #define KPROBE_PMU	PMU_DEVICES "/kprobe"
 #define NO_LBR_STACKS	"--stacks lbr needs a CPU that records call stacks, and on a stock " \
@@ -21,34 +22,23 @@ static bool records_available(void)
 	       kernel_has_function("bpf_lbr_stack_read");
 }
 
-/* Arms what has no mode yet. A thread that cannot be armed gets its stacks from copies. */
-static void arm_target(struct program *program, const struct target *target)
+/* A thread that cannot be armed gets its stacks from copies. */
+static void arm_target(struct program *program, const struct collector_options *options)
 {
-	struct thread_slot *slots = program->skeleton->bss->slots;
+	const struct thread_slot *slots = program->skeleton->bss->slots;
+	const char *why = temporary_arming_begin(&program->arming);
 
-	program->armed_threads = target->kind != TARGET_ALL && target->kind != TARGET_CGROUP;
-	if (!program->armed_threads) {
-		arm_group_if_unset(&program->arming, target);
+	if (why && options->stacks == STACKS_LBR)
+		pr_warn("only tasks that are armed already get stacks from the LBR: %s", why);
+	if (why)
+		return;
+	if (!target_is_family(&options->target)) {
+		temporary_arming_add_all(&program->arming);
 		return;
 	}
-	for (struct thread_slot *slot = slots; slot < slots + NR_THREADS; slot++) {
-		if (!slot->tid || !thread_is_unset(slot->pid, slot->tid))
-			continue;
-		/* First, so that no child inherits the mode without the mark. */
-		slot->armed = true;
-		thread_swap_mode(slot->pid, slot->tid, "default", "call-stack");
-	}
-}
-
-/* Returns how many. A thread that has another mode by now was given it by someone else. */
-static size_t disarm_threads(const struct thread_slot *slots)
-{
-	size_t count = 0;
-
 	for (const struct thread_slot *slot = slots; slot < slots + NR_THREADS; slot++)
-		count += slot->tid && slot->armed &&
-			 thread_swap_mode(slot->pid, slot->tid, "call-stack", "default");
-	return count;
+		if (slot->tid)
+			temporary_arming_add(&program->arming, slot->tid);
 }
 
 /*
@@ -80,8 +70,7 @@ static void set_filters(struct blocks_bpf *skeleton, const struct collector_opti
 {
 	struct blocks_bpf__rodata *settings = skeleton->rodata;
 
-	settings->follow_all = options->target.kind == TARGET_ALL ||
-			       options->target.kind == TARGET_CGROUP;
+	settings->follow_all = !target_is_family(&options->target);
 	settings->helper_pid = killable_pid();
 	settings->begin_at_exec = options->target.kind == TARGET_COMMAND;
 	settings->filter_by_cgroup = options->target.kind == TARGET_CGROUP;
@@ -123,15 +112,21 @@ static int load(struct blocks_bpf *skeleton, const struct collector_options *opt
 	return blocks_bpf__load(skeleton);
 }
 
-static int name_targets(struct blocks_bpf *skeleton, const struct collector_options *options)
+int program_set_cgroup(struct blocks_bpf *skeleton, int cgroup_fd)
 {
 	const u32 first = 0;
+
+	return bpf_map__update_elem(skeleton->maps.wanted_cgroup, &first, sizeof(first), &cgroup_fd,
+				    sizeof(cgroup_fd), BPF_ANY);
+}
+
+static int name_targets(struct blocks_bpf *skeleton, const struct collector_options *options)
+{
 	const u8 wanted = 1;
 	int error = 0;
 
 	if (options->target.kind == TARGET_CGROUP)
-		return bpf_map__update_elem(skeleton->maps.wanted_cgroup, &first, sizeof(first),
-					    &options->target.cgroup_fd, sizeof(int), BPF_ANY);
+		return program_set_cgroup(skeleton, options->target.cgroup_fd);
 	for (size_t i = 0; !error && i < options->target.processes.count; i++)
 		error = bpf_map__update_elem(skeleton->maps.wanted_pids,
 					     &options->target.processes.pids[i], sizeof(pid_t),
@@ -191,7 +186,7 @@ char *program_start(struct program *program, const struct collector_options *opt
 	else
 		why = load_and_attach(program->skeleton, options, probe);
 	if (!why && program->skeleton->rodata->use_records)
-		arm_target(program, &options->target);
+		arm_target(program, options);
 	return why;
 }
 
@@ -213,10 +208,7 @@ void program_stop(struct program *program)
 
 void program_close(struct program *program)
 {
-	/* A thread may fork just before its turn, and its child inherits the mode. */
-	while (program->armed_threads && disarm_threads(program->skeleton->bss->slots))
-		;
-	arming_undo(&program->arming);
+	temporary_arming_end(&program->arming);
 	program_stop_snapshots(program);
 	blocks_bpf__destroy(program->skeleton);
 	program->skeleton = NULL;

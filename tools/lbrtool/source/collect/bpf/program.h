@@ -12,13 +12,14 @@
 struct program {
 	struct blocks_bpf *skeleton;
 	struct temporary_arming arming;
-	bool armed_threads;	/* one by one; each slot says if its thread was */
 	struct core_events call_stack_events;	/* for snapshots */
 };
 
 /* NULL, or the cause of the failure and its fix, to be freed. Close it in either case. */
 char *program_start(struct program *program, const struct collector_options *options,
 		    const struct ksyms *ksyms);
+/* Returns 0 or -errno. */
+int program_set_cgroup(struct blocks_bpf *skeleton, int cgroup_fd);
 /* Stacks come from copies alone from here on. */
 void program_stop_snapshots(struct program *program);
 /* Stops timing. The tables stay, and show who was blocked at this moment. */

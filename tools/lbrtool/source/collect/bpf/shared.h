@@ -44,7 +44,7 @@
 
 /*
  * A thread that is followed. The CPU that switches it writes the slot, under
- * the run-queue lock, except for the last three members: user space sets those.
+ * the run-queue lock, except for the last two members: user space sets those.
  */
 struct thread_slot {
 	__u64 since_ns;		/* the switch-out; 0 while it runs, or is filtered out */
@@ -57,10 +57,9 @@ struct thread_slot {
 	__u32 tally;
 	__u8 state;		/* as in ps */
 	__u8 started;		/* not a command that still waits to exec */
-	__u8 armed;		/* by us, or inherited from one that was */
 	__u8 has_record_keys;
 	__u8 has_patterns;
-	__u8 padding[7];
+	__u8 padding[8];
 };
 
 /* The sums for one stack and state of one thread. Only that thread's switches write them. */

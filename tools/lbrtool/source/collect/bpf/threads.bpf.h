@@ -109,8 +109,7 @@ static __always_inline void announce(enum event_type type, const struct thread_s
 	bpf_ringbuf_output(&events, &event, sizeof(event), BPF_RB_NO_WAKEUP);
 }
 
-static __always_inline void follow(struct task_struct *task, __u64 since_ns, bool started,
-				   bool armed)
+static __always_inline void follow(struct task_struct *task, __u64 since_ns, bool started)
 {
 	int tid = task_number(task, &our_view);
 	struct thread_slot *slot;
@@ -126,7 +125,6 @@ static __always_inline void follow(struct task_struct *task, __u64 since_ns, boo
 	slot->mm = (__u64)BPF_CORE_READ(task, mm);
 	slot->pid = task_number(task->group_leader, &our_view);
 	slot->tid = tid;
-	slot->armed = armed;
 	slot->has_record_keys = false;
 	slot->has_patterns = false;
 	slot->ended_ns = 0;
@@ -158,17 +156,15 @@ int find_threads(struct bpf_iter__task *ctx)
 		return 0;
 	pid = task_number(task->group_leader, &our_view);
 	if (follow_all ? pid != helper_pid : !!bpf_map_lookup_elem(&wanted_pids, &pid))
-		follow(task, begin_at_exec ? 0 : SINCE_UNSEEN, !begin_at_exec, false);
+		follow(task, begin_at_exec ? 0 : SINCE_UNSEEN, !begin_at_exec);
 	return 0;
 }
 
 SEC("tp_btf/task_newtask")
 int on_new_task(__u64 *ctx)
 {
-	__u64 parent = find_slot(bpf_get_current_task_btf()->pid);
-
-	if (parent != NO_SLOT)
-		follow((struct task_struct *)ctx[0], 0, true, slot_at(parent)->armed);
+	if (find_slot(bpf_get_current_task_btf()->pid) != NO_SLOT)
+		follow((struct task_struct *)ctx[0], 0, true);
 	return 0;
 }
 
@@ -178,15 +174,12 @@ int on_exec(__u64 *ctx)
 	struct task_struct *task = (struct task_struct *)ctx[0];
 	/* A thread that execs takes over its leader's number: this is its old one. */
 	__u64 index = find_slot(ctx[1]);
-	bool armed = false;
 
-	if (index != NO_SLOT) {
-		armed = slot_at(index)->armed;
+	if (index != NO_SLOT)
 		forget(index, task);
-	} else if (!follow_all || task->real_parent->tgid == our_tgid) {
+	else if (!follow_all || task->real_parent->tgid == our_tgid)
 		return 0;
-	}
-	follow(task, 0, true, armed);
+	follow(task, 0, true);
 	return 0;
 }
 
