@@ -166,6 +166,9 @@ static void tasks_exit(struct tasks *tasks, pid_t pid, pid_t tid)
 
 void tasks_apply(struct tasks *tasks, const struct task_event *event)
 {
+	/* perf reports an exit in the exec of a setuid program, which then goes on to map it. */
+	if (event->kind == TASK_MAP)
+		tasks_get(tasks, event->pid, event->tid)->exited = false;
 	if (event->kind == TASK_FORK)
 		tasks_fork(tasks, event);
 	else if (event->kind == TASK_EXIT)

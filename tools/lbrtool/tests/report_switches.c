@@ -176,6 +176,20 @@ TEST(a_block_with_no_recorded_end_keeps_its_names_across_exec)
 	ck_assert_str_eq(finish("folded")->out, "app;[estimated];_start;serve;read_disk 100000\n");
 }
 
+TEST(a_setuid_program_keeps_its_names_though_perf_reported_its_exit)
+{
+	struct tasks tasks = { };
+
+	tasks_apply(&tasks, &(struct task_event){ TASK_EXEC, 10, 10, .comm = "su" });
+	tasks_apply(&tasks, &(struct task_event){ TASK_EXIT, 10, .tid = 10 });
+	tasks_apply(&tasks, &(struct task_event){ TASK_MAP, 10, 10, .mapping = { 4096, 8192 } });
+	for (pid_t pid = 100; pid <= 100 + TASKS_KEPT_AFTER_EXIT; pid++)
+		tasks_apply(&tasks, &(struct task_event){ TASK_EXIT, pid, .tid = pid });
+	ck_assert_str_eq(tasks_get(&tasks, 10, 10)->comm, "su");
+	ck_assert_uint_eq(tasks_get(&tasks, 10, 10)->process->space.nr_mappings, 1);
+	tasks_free(&tasks);
+}
+
 TEST(a_reused_tid_starts_afresh)
 {
 	begin(false, false);
