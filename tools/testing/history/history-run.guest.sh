@@ -4,6 +4,8 @@
 
 # shellcheck source=tools/testing/history/common.sh
 . "$(dirname "$0")/common.sh"
+# shellcheck source=tools/testing/lib/hybrid.sh
+. "$HERE/../lib/hybrid.sh"
 
 # Branches by which the record may overshoot --stop-after, on the CPU model.
 SKID=4
@@ -102,6 +104,14 @@ run "$LBRTOOL" run --stop-after branches=1000000000 -- sh -c 'exit 5'
 like "a command that ends first keeps its status" "$status $err" '^5 .*ended before'
 run "$LBRTOOL" run --stop-after branches=1000000000 -- ./smash
 like "and its crash" "$status $err" '^139 .*copy_name'
+# Both kinds are the model's one PMU, so each branch counts twice.
+for event in branches rc4; do
+	run with_core_types 4 4 "$LBRTOOL" run --stop-after $event=1000 -- ./ticker
+	like "hybrid: --stop-after $event counts on each kind of core" "$status $err" \
+		"^0 .*after 1000 $event on one kind of core \\(20[0-9][0-9] counted"
+done
+run with_core_types 4 999 "$LBRTOOL" run --stop-after branches=1000 -- ./ticker
+like "hybrid: a kind of core that cannot count is an error" "$status $err" '^1 .*cannot count branches'
 
 nobody=(setpriv --reuid=65534 --regid=65534 --clear-groups)
 must cp "$LBRTOOL" smash ticker /usr/bin/id /dev/shm

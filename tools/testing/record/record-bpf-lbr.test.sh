@@ -15,10 +15,12 @@ settings() {
 	tr '\t\n' '  ' <"$1.out"
 }
 
-play stock skylake two_waits bare_twins bare_deep
+play stock skylake two_waits bare_twins bare_deep hybrid
 check_two_waits bpf
 check_twins bare_twins "the snapshot gives stacks that have no unwind tables"
 check_bare_deep
+is "$on: a hybrid CPU gets an LBR event for each kind of core" "$(tail -n 1 hybrid.out)" \
+	$(($(head -n 1 hybrid.out) + 1))
 
 play patched skylake two_waits bare_twins deep bare_deep attach arming all cgroup \
 	capabilities
@@ -31,7 +33,7 @@ check_bare_deep
 like "$on: unwinding completes a record that began late" "$(paths attach)" \
 	' _start;.*;main;nap_for_ever;nap;'
 is "$on: -p arms what has no mode, and undoes just that" "$(settings arming)" \
-	"during call-stack branches call-stack after default branches default "
+	"during call-stack branches call-stack after off branches off "
 is "$on: -a arms the system for a while" "$(settings all)" "during call-stack after off "
 is "$on: --cgroup arms the cgroup for a while" "$(settings cgroup)" \
-	"during call-stack after default "
+	"during call-stack after off "

@@ -6,6 +6,8 @@
 
 # shellcheck source=tools/testing/lib/processes.sh
 . "$(dirname "$0")/../lib/processes.sh"
+# shellcheck source=tools/testing/lib/hybrid.sh
+. "$HERE/../lib/hybrid.sh"
 
 [[ -d /run/lbrvm ]] || die "this loads BPF programs: run it inside lbrvm"
 
@@ -91,22 +93,31 @@ scene_attach() {
 	kill "$pid"
 }
 
+# modes TASK...: in which the kernel records them. Each is a directory below /proc.
+modes() {
+	local task
+
+	for task; do
+		sed -n 's/^mode:\t//p' "/proc/$task/lbr_stack"
+	done | paste -s
+}
+
 scene_all() {
 	begin --state S -a
-	[[ ! -d $SYSFS ]] || echo "during $(<$SYSFS/mode)"
+	[[ ! -d $SYSFS ]] || echo "during $(modes $$)"
 	"$odd" deep
 	end
-	[[ ! -d $SYSFS ]] || echo "after $(<$SYSFS/mode)"
+	[[ ! -d $SYSFS ]] || echo "after $(modes $$)"
 }
 
 scene_cgroup() {
 	mkdir -p $CGROUP/below
 	begin --state S --cgroup $CGROUP
-	[[ ! -d $SYSFS ]] || echo "during $(<$CGROUP/perf_event.lbr_mode)"
+	[[ ! -d $SYSFS ]] || echo "during $(echo 0 >$CGROUP/below/cgroup.procs && modes self)"
 	sh -c "echo \$\$ >$CGROUP/below/cgroup.procs; exec $odd deep"
 	"$programs/two-waits" >/dev/null
 	end
-	[[ ! -d $SYSFS ]] || echo "after $(<$CGROUP/perf_event.lbr_mode)"
+	[[ ! -d $SYSFS ]] || echo "after $(echo 0 >$CGROUP/below/cgroup.procs && modes self)"
 }
 
 scene_namespace() {
@@ -147,10 +158,20 @@ scene_arming() {
 	echo >"$TAP_TMP/fork"
 	must wait_until 60 test -s "$TAP_TMP/child"
 	child=$(<"$TAP_TMP/child")
-	echo "during $(cat /proc/{"$pid","$pid/task/$sleeper","$child"}/lbr_mode | paste -s)"
+	echo "during $(modes "$pid" "$pid/task/$sleeper" "$child")"
 	end
-	echo "after $(cat /proc/{"$pid","$pid/task/$sleeper","$child"}/lbr_mode | paste -s)"
+	must wait_until 60 grep -q '^mode:.off' "/proc/$child/lbr_stack"
+	echo "after $(modes "$pid" "$pid/task/$sleeper" "$child")"
 	kill "$pid" "$child"
+}
+
+# How many perf events the recorder has, and how many if sysfs shows two kinds of core.
+scene_hybrid() {
+	# shellcheck disable=SC2016 # for the command's shell
+	local count='ls -l /proc/$PPID/fd | grep -c perf_event'
+
+	record -- sh -c "$count"
+	with_core_types 4 4 "$LBRTOOL" record --source bpf -o "$scene.data" -- sh -c "$count"
 }
 
 scene_refuse_no_privilege() {

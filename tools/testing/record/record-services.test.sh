@@ -36,12 +36,6 @@ true_frames() {
 	echo $count
 }
 
-# flags_admit_it FLAGS RIGHT SHOWN: a short stack is flagged as short, and one with a wrong
-# frame as unverified.
-flags_admit_it() {
-	[[ $1 == *unverified* ]] || { (($2 == $3)) && [[ $1 =~ truncated|gap ]]; }
-}
-
 # check_service RECORDING NAME SYSTEM-CALL: the stack in which it sleeps the longest.
 check_service() {
 	local got theirs flags shown right tally
@@ -55,14 +49,10 @@ check_service() {
 	tally="$right of its $shown frames are true, and gdb has ${#theirs[@]}"
 
 	like "$1 $2 waits in $3" "${got[0]}" "^[_a-zA-Z]*$3$"
-	between "$1 $2 has at least gdb's three innermost frames" "$right" 3 ${#theirs[@]}
-	if ((right == shown && right == ${#theirs[@]})); then
-		ok "$1 $2 has all of gdb's $right frames"
-	elif [[ $1 == started ]] && flags_admit_it "$flags" "$right" "$shown"; then
-		# A large program can overrun the hardware's ring as it starts.
-		skip "$1 $2 has all of gdb's frames" "$2's stack is flagged $flags: $tally"
+	if ((right >= 3 && right == shown && right == ${#theirs[@]})) && [[ $flags == '[]' ]]; then
+		ok "$1 $2 has all of gdb's $right frames, and no flag"
 	else
-		not_ok "$1 $2 has all of gdb's frames" "$tally; flags $flags" \
+		not_ok "$1 $2 has all of gdb's frames, and no flag" "$tally; flags $flags" \
 			ours: "${got[@]:2}" "gdb's:" "${theirs[@]}"
 	fi
 }

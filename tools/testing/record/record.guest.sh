@@ -41,7 +41,6 @@ record all -a -- "${two_waits[@]}"
 "$LBRTOOL" record --source lbr -o - -- "${two_waits[@]}" 2>piped.log | cat >piped.data
 record states -- "$results/block-states"
 record filtered --state D --min-time 150ms -- "$results/block-states"
-record deep -- "$results/odd-waits" deep
 
 start "$results/hand-over" 1000000 20000
 waiter=$pid

@@ -47,8 +47,8 @@ check_two_waits "-o -" piped
 like "-p gives a running process whole stacks" "$(paths attach.data 'under("consume") |
 	max_by(.count) | "\(.flags - ["blocked-at-start", "blocked-at-end"]) \(names)"')" \
 	'^\[\] _start;.*;main;consume_all;consume;[_a-zA-Z]*read$'
-is "but not the callers that it had before a break in its record" "$(paths moves.data \
-	'any(under("linger")[]; .flags[0] == "truncated" and .frames[-1].function == "linger")')" true
+is "and the callers that it has after a break in its record" "$(paths moves.data '[under("linger")[] |
+	names | scan("^_start;.*;main;moves;(.*);linger;")[]] | unique | join(" ")')" 'after before'
 like "--wakers names the thread and its stack" \
 	"$(paths attach.data 'under("consume") | max_by(.count).wakers[0] | "\(.comm) \(names)"')" \
 	'^producer .*produce;[_a-zA-Z]*write$'
@@ -66,8 +66,6 @@ is "run-queue time after a wake-up" \
 	"$(paths states.data 'under("sleeping") | map(.runqueue_ns) | add > 0')" true
 is "--state and --min-time" "$(paths filtered.data '[(under("uninterruptible") | length > 0),
 	.sleeping_ns, all(.paths[]; .median_ns >= 150e6)] | @text')" '[true,0,true]'
-is "a stack deeper than the kernel keeps is marked" \
-	"$(paths deep.data 'under("nap")[0] | "\(.flags) \(.frames | length > 16)"')" '["truncated"] true'
 
 # shellcheck disable=SC2016 # a variable of jq's
 is "a thread that never runs is blocked for the whole recording" "$(paths stuck.data '

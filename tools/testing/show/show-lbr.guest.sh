@@ -28,13 +28,12 @@ check_shapes() {
 			'[] leaf middle handler <signal> interrupted on_signal_stack main _start'
 	done
 	# On i386, lazy binding jumps to the function with a return instruction, which removes
-	# a live frame from the record.
-	bind_now='' shape 32-bit plain '[truncated] leaf middle plain main'
-	bind_now='' shape 32-bit plain '[] leaf middle plain main _start' --source auto
+	# a live frame from the hardware's ring.
+	bind_now='' shape 32-bit plain '[] leaf middle plain main _start'
 	for build in default no-tables; do
-		# The recursion in this shape overruns the hardware's ring, so unwinding has
+		# The recursion in this shape overruns the hardware's ring, so the kernel has
 		# to supply the outer frames.
-		shape $build array '[] with_array array main _start' --source auto
+		shape $build array '[] with_array array main _start'
 		shape $build vfork '[] in_vfork main _start'
 		shape $build context '[] leaf middle coroutine' --source auto
 	done
@@ -42,8 +41,8 @@ check_shapes() {
 
 # Haswell's ring has 16 entries, and printing "ready" can already overrun it.
 check_zero_length() {
-	shape default zero-length '[] leaf middle zero_length main _start' --source auto
-	shape no-tables zero-length '[] leaf middle zero_length main _start' --source auto
+	shape default zero-length '[] leaf middle zero_length main _start'
+	shape no-tables zero-length '[] leaf middle zero_length main _start'
 }
 
 # jumps PROGRAM JUMPS [SHOW-ARG...]: compares each thread's stack with the true one, which the
@@ -91,9 +90,9 @@ check_jumps() {
 
 	for program in jumps-cfi jumps-no-tables jumps-stripped; do
 		jumps $program 3
-		check "$program: most records have dead frames" test $((2 * disturbed)) -gt "$CASES"
-		check "$program: at least 95% true" test $((100 * right)) -ge $((95 * CASES))
-		check "$program: under 1% wrong with no flag" test $((100 * silent)) -lt "$CASES"
+		is "$program: no record has dead frames, and no stack is wrong with no flag" \
+			"$disturbed $silent" "0 0"
+		check "$program: at least 99% true" test $((100 * right)) -ge $((99 * CASES))
 		jumps $program 0
 		is "$program: undisturbed stacks are true, with no flag" \
 			"$right $flagged $disturbed" "$cases 0 0"
@@ -123,14 +122,22 @@ check_arming() {
 	must wait_until 30 grep -q 'State:.T' "/proc/$pid/status"
 	kill -CONT "$pid"
 	must wait_until 30 grep -q 'State:.S' "/proc/$pid/status"
-	is "a record that began late is partial" "$(own_stack "$pid" --source lbr)" '[partial] '
-	is "joined, it is whole, and each frame has its source" \
-		"$(query '.threads[0] | [.source, .flags, .frames[0, 1, -1].source] | tojson' "$pid")" \
-		'["lbr",[],"lbr","unwind","unwind"]'
+	is "a record that began late is whole" "$(own_stack "$pid" --source lbr)" \
+		'[] nest named main _start'
 	must "$LBRTOOL" disarm "$pid"
 	is "disarm" "$(<"/proc/$pid/lbr_mode")" off
 	must "$LBRTOOL" disarm --default "$pid"
 	is "disarm --default" "$(<"/proc/$pid/lbr_mode")" default
+
+	# shellcheck disable=SC2016 # for the inner shell
+	start_blocked "${armed[@]}" bash -c \
+		'f() { if (($1)); then f $(($1 - 1)); else echo ready; kill -STOP $$; fi; }; f 60'
+	must wait_until 30 grep -q 'State:.T' "/proc/$pid/status"
+	is "a stack deeper than the kernel keeps is truncated" \
+		"$(query '.threads[0].flags | tojson' --no-lines --source lbr "$pid")" '["truncated"]'
+	is "joined, it is whole, and each frame has its source" \
+		"$(query '.threads[0] | [.source, .flags, .frames[0, 1, -1].source] | tojson' \
+			--no-lines "$pid")" '["lbr",[],"lbr","lbr","unwind"]'
 
 	must "$LBRTOOL" arm --all --mode branches
 	is "arm --all" "$(</sys/kernel/lbr_stack/mode)" branches
@@ -202,7 +209,7 @@ check_stuck() {
 	start "${armed[@]}" ./hold-mmap-lock
 	run timeout 60 "$LBRTOOL" show --no-lines --observe 0 "$pid"
 	like "with mmap_lock held, the LBR still answers" "$status $(tr -s ' \n' ' ' <<<"$out")" \
-		'^0 .*timed out reading its memory.* from lbr, unverified #0 read .* #1 block .* #2 main'
+		'^0 .*timed out reading its memory.* from lbr #0 read .* #1 block .* #2 main'
 	run timeout 60 "$LBRTOOL" show --source unwind --observe 0 "$pid"
 	like "and unwinding costs a timeout" "$status $(tr -s ' \n' ' ' <<<"$out")" \
 		'^0 .*waits in read on fd 3 .*timed out reading its memory.*truncated'
