@@ -221,6 +221,19 @@ int lbr_stack_update_tasks(struct task_struct *task, enum pid_type scope)
 	return lbr_stack_visit_tasks(task, scope, lbr_stack_visit_update, NULL);
 }
 
+/* A ring that an ordinary user chose and cannot have must not fail root's change. */
+static int lbr_stack_visit_system(struct task_struct *task, void *unused)
+{
+	int err = lbr_stack_update(task);
+
+	return err && lbr_stack_wanted_shape(task).limited ? 0 : err;
+}
+
+int lbr_stack_update_all(void)
+{
+	return lbr_stack_visit_tasks(NULL, PIDTYPE_MAX, lbr_stack_visit_system, NULL);
+}
+
 static void lbr_stack_update_work(struct work_struct *unused)
 {
 	lbr_stack_update_all();

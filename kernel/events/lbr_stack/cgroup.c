@@ -102,6 +102,20 @@ static int lbr_mode_show(struct seq_file *m, void *unused)
 	return 0;
 }
 
+/* The writer may be an ordinary user, who must not wait for other tasks or get their errors. */
+static int lbr_stack_visit_member(struct task_struct *task, void *cgroup)
+{
+	bool is_member;
+
+	rcu_read_lock();
+	is_member = task_under_cgroup_hierarchy(task, cgroup);
+	rcu_read_unlock();
+
+	if (!is_member || lbr_stack_own_mode(task) != LBR_STACK_DEFAULT)
+		return 0;
+	return lbr_stack_update(task);
+}
+
 static ssize_t lbr_mode_write(struct kernfs_open_file *of, char *buf, size_t count, loff_t pos)
 {
 	bool unlimited = lbr_stack_is_unlimited(of->file);
@@ -127,7 +141,10 @@ static ssize_t lbr_mode_write(struct kernfs_open_file *of, char *buf, size_t cou
 	if (old > LBR_STACK_MODE_OFF)
 		lbr_stack_hooks_put();
 
-	return lbr_stack_update_all() ?: count;
+	/* Pairs with lbr_stack_fits(): a task that joins now is seen here, or sees the mode. */
+	smp_mb();
+	err = lbr_stack_visit_tasks(NULL, PIDTYPE_MAX, lbr_stack_visit_member, of_css(of)->cgroup);
+	return err ?: count;
 }
 
 static struct cftype files[] = {

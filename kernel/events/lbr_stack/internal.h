@@ -167,6 +167,7 @@ struct lbr_stack_shape lbr_stack_wanted_shape(struct task_struct *task);
 bool lbr_stack_fits(struct task_struct *task);
 int lbr_stack_renew(struct task_struct *task, enum lbr_stack_occasion occasion);
 int lbr_stack_update_tasks(struct task_struct *task, enum pid_type scope);
+int lbr_stack_update_all(void);
 void lbr_stack_update_all_later(void);
 int lbr_stack_visit_tasks(struct task_struct *task, enum pid_type scope,
 			  lbr_stack_visit_fn fn, void *arg);
@@ -174,11 +175,6 @@ int lbr_stack_visit_tasks(struct task_struct *task, enum pid_type scope,
 static inline int lbr_stack_update(struct task_struct *task)
 {
 	return lbr_stack_renew(task, LBR_STACK_SETTING_CHANGED);
-}
-
-static inline int lbr_stack_update_all(void)
-{
-	return lbr_stack_update_tasks(NULL, PIDTYPE_MAX);
 }
 
 /* task.c */

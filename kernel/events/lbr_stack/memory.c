@@ -67,8 +67,12 @@ static struct user_struct *lbr_stack_lock_pages(struct user_struct *user, size_t
 	if (lbr_stack_try_lock_pages(user, size, limit))
 		return user;
 
-	/* Rings that only wait for a grace period are no reason to fail. */
-	if (PFN_UP(size) <= limit && atomic_read(&lbr_stack_dying_rings)) {
+	/*
+	 * Rings that only wait for a grace period are no reason to fail. Only their user
+	 * waits, or root's change to all tasks could take a grace period for each.
+	 */
+	if (user == current_user() && PFN_UP(size) <= limit &&
+	    atomic_read(&lbr_stack_dying_rings)) {
 		rcu_barrier();
 		if (lbr_stack_try_lock_pages(user, size, limit))
 			return user;
