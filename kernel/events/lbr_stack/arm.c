@@ -96,8 +96,10 @@ static void lbr_stack_install(struct task_struct *task, struct lbr_stack_record 
 	if (!change->renew && has_shape(old, shape))
 		return;
 
+	/* The task may also have run another program since the record was made. */
 	change->raced = shape.mode != change->shape.mode ||
 			shape.capacity != change->shape.capacity ||
+			(lbr_stack_has_calls(new) && new->calls.cache->mm != task->mm) ||
 			(change->resized && change->resized != old);
 	if (change->raced)
 		return;
