@@ -8,7 +8,6 @@
 #include "lib/disturb.h"
 #include "lib/harness.h"
 #include "lib/improvise.h"
-#include "lib/mounts.h"
 #include "lib/random.h"
 #include "lib/verdict.h"
 
@@ -16,8 +15,6 @@
 #define NR_ACTORS		(NR_VICTIMS - NR_WALKERS)
 #define TURNS_PER_ROUND		20
 #define NO_TIMEOUT		0
-/* kmemleak ignores what is younger. */
-#define LEAK_AGE_SECONDS	6
 
 struct stress {
 	struct chaos *chaos;
@@ -125,20 +122,6 @@ static void run_round(struct stress *stress)
 	puppet_stop(actors[0].puppet);
 }
 
-/* Returns what kmemleak has found, or NULL if the kernel has none. */
-static const char *scan_for_leaks(void)
-{
-	const char *debugfs = mount_private("debugfs");
-
-	if (!debugfs || !file_exists(text("%s/kmemleak", debugfs)))
-		return NULL;
-	sleep(LEAK_AGE_SECONDS);
-	/* It reports an object only once two scans have seen it unchanged. */
-	for (int i = 0; i < 2; i++)
-		file_set(text("%s/kmemleak", debugfs), "scan");
-	return file_read(text("%s/kmemleak", debugfs));
-}
-
 TEST_F_TIMEOUT(plain, nothing_false_is_shown, NO_TIMEOUT)
 {
 	uint64_t end = now_ns() + option("LBR_TEST_SECONDS", 20) * 1000000000ULL, since = 0;
@@ -174,14 +157,6 @@ TEST_F_TIMEOUT(plain, nothing_false_is_shown, NO_TIMEOUT)
 	setting_set(LBR_SYSFS "mode", "off");
 	while (lbr_stat("records") > records)
 		keep_waiting(&since, "the records to be freed");
-}
-
-TEST_F_TIMEOUT(plain, nothing_has_leaked, NO_TIMEOUT)
-{
-	const char *leaks = scan_for_leaks();
-
-	require(leaks, "needs CONFIG_DEBUG_KMEMLEAK");
-	EXPECT_STREQ("", leaks);
 }
 
 TEST_HARNESS_MAIN

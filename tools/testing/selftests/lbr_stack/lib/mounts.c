@@ -11,6 +11,7 @@
 
 #include "files.h"
 #include "mounts.h"
+#include "tasks.h"
 
 static char *make_directory(const char *parent)
 {
@@ -90,6 +91,13 @@ const char *cgroup_create_memory(void)
 void cgroup_join(const char *cgroup, pid_t pid)
 {
 	file_set(text("%s/cgroup.procs", cgroup), text("%d", pid));
+}
+
+void cgroup_delegate(const char *cgroup)
+{
+	if (chmod(cgroup, 0755) || chown(text("%s/cgroup.procs", cgroup), NOBODY, NOBODY) ||
+	    chown(text("%s/perf_event.lbr_mode", cgroup), NOBODY, NOBODY))
+		die("cannot delegate %s: %m", cgroup);
 }
 
 bool slab_faults_prepare(void)

@@ -16,6 +16,8 @@ const char *cgroup_create(const char *parent);
 /* A new cgroup with the memory controller, or NULL. */
 const char *cgroup_create_memory(void);
 void cgroup_join(const char *cgroup, pid_t pid);
+/* Lets user NOBODY move tasks there, and set its mode. */
+void cgroup_delegate(const char *cgroup);
 
 /* False if the kernel cannot inject failures into slab allocations. */
 bool slab_faults_prepare(void);
