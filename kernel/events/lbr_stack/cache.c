@@ -45,17 +45,26 @@ static void lbr_step_table_free(struct lbr_step_table *table)
 
 static u64 key_of(const struct lbr_step_entry *entry)
 {
-	return entry->check ^ entry->words[0] ^ entry->words[1];
+	struct lbr_step_entry unused;
+
+	return lbr_step_load(entry, &unused);
+}
+
+static void lbr_step_store(struct lbr_step_entry *entry, u64 key, struct lbr_step_entry new)
+{
+	WRITE_ONCE(entry->check, key ^ new.words[0] ^ new.words[1]);
+	WRITE_ONCE(entry->words[0], new.words[0]);
+	WRITE_ONCE(entry->words[1], new.words[1]);
 }
 
 /* Replaces the entry with this key, or else a free one, or else any. */
 static void lbr_step_table_add(struct lbr_step_table *table, u64 key, struct lbr_step_entry new)
 {
 	struct lbr_step_entry *bucket = lbr_step_bucket(table, key), *entry;
-	unsigned int added = data_race(table->added);
+	unsigned int added = READ_ONCE(table->added);
 
 	for (entry = bucket; entry < bucket + LBR_STEP_PROBES; entry++) {
-		u64 there = data_race(key_of(entry));
+		u64 there = key_of(entry);
 
 		if (there == key)
 			goto write;
@@ -65,26 +74,27 @@ static void lbr_step_table_add(struct lbr_step_table *table, u64 key, struct lbr
 
 	if (entry == bucket + LBR_STEP_PROBES)
 		entry = bucket + added % LBR_STEP_PROBES;
-	data_race(table->added = added + 1);
+	WRITE_ONCE(table->added, added + 1);
 write:
-	new.check = key ^ new.words[0] ^ new.words[1];
-	data_race(*entry = new);
+	lbr_step_store(entry, key, new);
 }
 
 static void lbr_step_table_copy(struct lbr_step_table *to, const struct lbr_step_table *from)
 {
 	if (to->bits == from->bits) {
+		/* An entry that is torn meanwhile matches no key. */
 		data_race(memcpy(to->entries, from->entries,
 				 nr_entries(to->bits) * sizeof(*to->entries)));
-		to->added = data_race(from->added);
+		to->added = READ_ONCE(from->added);
 		return;
 	}
 
 	for (unsigned int i = 0; i < nr_entries(from->bits); i++) {
-		struct lbr_step_entry entry = data_race(from->entries[i]);
+		struct lbr_step_entry entry;
+		u64 key = lbr_step_load(&from->entries[i], &entry);
 
-		if (key_of(&entry))
-			lbr_step_table_add(to, key_of(&entry), entry);
+		if (key)
+			lbr_step_table_add(to, key, entry);
 	}
 }
 
@@ -203,10 +213,10 @@ void __lbr_stack_mmap(struct vm_area_struct *vma)
 	rcu_read_lock();
 	table = rcu_dereference(cache->table);
 	for (unsigned int i = 0; i < nr_entries(table->bits); i++) {
-		unsigned long ip = lbr_step_key_ip(data_race(key_of(&table->entries[i])));
+		unsigned long ip = lbr_step_key_ip(key_of(&table->entries[i]));
 
 		if (ip >= vma->vm_start && ip <= vma->vm_end)
-			data_race(table->entries[i] = (struct lbr_step_entry){ });
+			lbr_step_store(&table->entries[i], 0, (struct lbr_step_entry){ });
 	}
 	rcu_read_unlock();
 
@@ -219,7 +229,7 @@ bool lbr_step_cache_is_crowded(struct lbr_step_cache *cache)
 
 	guard(rcu)();
 	table = rcu_dereference(cache->table);
-	return table->bits < MAX_BITS && data_race(table->added) > BIT(table->bits) / 2;
+	return table->bits < MAX_BITS && READ_ONCE(table->added) > BIT(table->bits) / 2;
 }
 
 /* In a thread of the process. A step that another adds meanwhile is proven again. */
@@ -237,7 +247,7 @@ void lbr_step_cache_grow(struct lbr_step_cache *cache)
 	old = rcu_dereference(cache->table);
 	if (!new) {
 		/* Try again only after as many more steps. */
-		data_race(old->added = 0);
+		WRITE_ONCE(old->added, 0);
 		return;
 	}
 

@@ -135,17 +135,22 @@ static __always_inline struct lbr_step_entry *lbr_step_bucket(struct lbr_step_ta
 	return table->entries + hash_64(key, table->bits);
 }
 
+/* Copies an entry that another thread may be writing, and returns the copy's key. */
+static __always_inline u64 lbr_step_load(const struct lbr_step_entry *entry,
+					 struct lbr_step_entry *copy)
+{
+	copy->words[0] = READ_ONCE(entry->words[0]);
+	copy->words[1] = READ_ONCE(entry->words[1]);
+	return READ_ONCE(entry->check) ^ copy->words[0] ^ copy->words[1];
+}
+
 static __always_inline bool lbr_step_find(struct lbr_step_table *table, u64 key,
 					  struct lbr_step_entry *found)
 {
 	const struct lbr_step_entry *entry = lbr_step_bucket(table, key);
 
-	for (int i = 0; i < LBR_STEP_PROBES; i++, entry++) {
-		found->words[0] = data_race(entry->words[0]);
-		found->words[1] = data_race(entry->words[1]);
-		/* The copies are what is checked, so the compiler may not load them again. */
-		barrier();
-		if ((data_race(entry->check) ^ found->words[0] ^ found->words[1]) == key)
+	for (int i = 0; i < LBR_STEP_PROBES; i++) {
+		if (lbr_step_load(entry + i, found) == key)
 			return true;
 	}
 

@@ -8,12 +8,12 @@
 
 #include "internal.h"
 
-DEFINE_STATIC_KEY_FALSE(lbr_stack_key);
-EXPORT_SYMBOL_GPL(lbr_stack_key);
-
 /* The key is on while this is not 0. It leaves 0 and comes to 0 only under the mutex. */
 static atomic_t lbr_stack_users;
 static DEFINE_MUTEX(lbr_stack_key_mutex);
+
+DEFINE_STATIC_KEY_FALSE(lbr_stack_key);
+EXPORT_SYMBOL_GPL(lbr_stack_key);
 
 /* Succeeds if the hooks are on, and keeps them so. Does not sleep. */
 bool lbr_stack_hooks_tryget(void)

@@ -47,9 +47,11 @@ int lbr_stack_learn_init(void)
 	for_each_possible_cpu(cpu) {
 		struct lbr_scratch *scratch = per_cpu_ptr(&lbr_scratch, cpu);
 
-		if (!scratch->memory)
-			scratch->memory = kvmalloc_node(arch_lbr_stack_scratch_size,
-							GFP_KERNEL | __GFP_NOWARN, cpu_to_node(cpu));
+		if (scratch->memory)
+			continue;
+
+		scratch->memory = kvmalloc_node(arch_lbr_stack_scratch_size,
+						GFP_KERNEL | __GFP_NOWARN, cpu_to_node(cpu));
 		if (!scratch->memory)
 			return -ENOMEM;
 	}

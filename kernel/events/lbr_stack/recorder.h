@@ -10,64 +10,50 @@
 #define RECORDER_NONE	LBR_STACK_MODE_OFF
 #define RECORDER_FAST	LBR_STACK_NR_MODES
 
-#define DEFINE_RECORDER_CALL(name, op) \
-	DEFINE_STATIC_CALL_NULL(lbr_stack_##name##_##op, *((struct lbr_stack_recorder *)NULL)->op)
-
-/* Defines recorder_OP(id, ...), and bind_recorder_OP() to set it up at boot. */
-#define DEFINE_RECORDER_OP(type, op, proto, args)					\
-DEFINE_RECORDER_CALL(fast, op);								\
-DEFINE_RECORDER_CALL(calls, op);							\
-DEFINE_RECORDER_CALL(branches, op);							\
-DEFINE_RECORDER_CALL(bts, op);								\
-											\
-static __always_inline type recorder_##op proto						\
-{											\
-	if (id == RECORDER_FAST)							\
-		return static_call(lbr_stack_fast_##op) args;				\
-	if (id == LBR_STACK_MODE_CALL_STACK)						\
-		return static_call(lbr_stack_calls_##op) args;				\
-	if (id == LBR_STACK_MODE_BRANCHES)						\
-		return static_call(lbr_stack_branches_##op) args;			\
-	return static_call(lbr_stack_bts_##op) args;					\
-}											\
-											\
-static void __init bind_recorder_##op(int id, const struct lbr_stack_recorder *recorder) \
-{											\
-	if (id == RECORDER_FAST)							\
-		static_call_update(lbr_stack_fast_##op, recorder->op);			\
-	else if (id == LBR_STACK_MODE_CALL_STACK)					\
-		static_call_update(lbr_stack_calls_##op, recorder->op);			\
-	else if (id == LBR_STACK_MODE_BRANCHES)						\
-		static_call_update(lbr_stack_branches_##op, recorder->op);		\
-	else										\
-		static_call_update(lbr_stack_bts_##op, recorder->op);			\
-}
-
-DEFINE_RECORDER_OP(bool, busy, (int id), ())
-DEFINE_RECORDER_OP(void, enable, (int id), ())
-DEFINE_RECORDER_OP(void, disable, (int id), ())
-DEFINE_RECORDER_OP(bool, load, (int id, const struct lbr_stack_load *task), (task))
-DEFINE_RECORDER_OP(void, collect, (int id, struct lbr_stack_delta *delta), (delta))
-
 static inline const struct lbr_stack_recorder *recorder_of(int id)
 {
 	return id == RECORDER_FAST ? lbr_stack_hw.fast_calls : lbr_stack_hw.recorders[id];
 }
 
+/* Defines a recorder's static calls, and bind_NAME() to set them at boot. */
+#define DEFINE_RECORDER(name)								\
+DEFINE_STATIC_CALL_NULL(lbr_stack_##name##_busy, *recorder_of(0)->busy);		\
+DEFINE_STATIC_CALL_NULL(lbr_stack_##name##_enable, *recorder_of(0)->enable);		\
+DEFINE_STATIC_CALL_NULL(lbr_stack_##name##_disable, *recorder_of(0)->disable);		\
+DEFINE_STATIC_CALL_NULL(lbr_stack_##name##_load, *recorder_of(0)->load);		\
+DEFINE_STATIC_CALL_NULL(lbr_stack_##name##_collect, *recorder_of(0)->collect);		\
+											\
+static void __init bind_##name(const struct lbr_stack_recorder *recorder)		\
+{											\
+	if (recorder) {									\
+		static_call_update(lbr_stack_##name##_busy, recorder->busy);		\
+		static_call_update(lbr_stack_##name##_enable, recorder->enable);	\
+		static_call_update(lbr_stack_##name##_disable, recorder->disable);	\
+		static_call_update(lbr_stack_##name##_load, recorder->load);		\
+		static_call_update(lbr_stack_##name##_collect, recorder->collect);	\
+	}										\
+}
+
+DEFINE_RECORDER(fast)
+DEFINE_RECORDER(calls)
+DEFINE_RECORDER(branches)
+DEFINE_RECORDER(bts)
+
 static inline void __init bind_recorders(void)
 {
-	for (int id = RECORDER_NONE + 1; id <= RECORDER_FAST; id++) {
-		const struct lbr_stack_recorder *recorder = recorder_of(id);
-
-		if (!recorder)
-			continue;
-
-		bind_recorder_busy(id, recorder);
-		bind_recorder_enable(id, recorder);
-		bind_recorder_disable(id, recorder);
-		bind_recorder_load(id, recorder);
-		bind_recorder_collect(id, recorder);
-	}
+	bind_fast(recorder_of(RECORDER_FAST));
+	bind_calls(recorder_of(LBR_STACK_MODE_CALL_STACK));
+	bind_branches(recorder_of(LBR_STACK_MODE_BRANCHES));
+	bind_bts(recorder_of(LBR_STACK_MODE_BTS));
 }
+
+#define call_recorder(id, op, ...) ({								\
+	int __id = (id);									\
+												\
+	__id == RECORDER_FAST ? static_call(lbr_stack_fast_##op)(__VA_ARGS__) :			\
+	__id == LBR_STACK_MODE_CALL_STACK ? static_call(lbr_stack_calls_##op)(__VA_ARGS__) :	\
+	__id == LBR_STACK_MODE_BRANCHES ? static_call(lbr_stack_branches_##op)(__VA_ARGS__) :	\
+	static_call(lbr_stack_bts_##op)(__VA_ARGS__);						\
+})
 
 #endif /* _KERNEL_EVENTS_LBR_STACK_RECORDER_H */

@@ -103,17 +103,19 @@ static void lbr_stack_store(struct task_struct *task, enum pid_type scope,
 {
 	struct task_struct *thread;
 
-	guard(read_lock)(&tasklist_lock);
+	read_lock(&tasklist_lock);
 	if (scope == PIDTYPE_PID) {
-		guard(task_lock)(task);
+		task_lock(task);
 		fn(task, setting);
-		return;
+		task_unlock(task);
+	} else {
+		for_each_thread(task, thread) {
+			task_lock(thread);
+			fn(thread, setting);
+			task_unlock(thread);
+		}
 	}
-
-	for_each_thread(task, thread) {
-		guard(task_lock)(thread);
-		fn(thread, setting);
-	}
+	read_unlock(&tasklist_lock);
 }
 
 int lbr_stack_set_mode(struct task_struct *task, enum pid_type scope, int mode, bool unlimited)
@@ -146,18 +148,20 @@ int lbr_stack_set_bts_entries(struct task_struct *task, enum pid_type scope, int
 /* A write for the whole process may have come since the task was copied. */
 void lbr_stack_inherit_settings(struct task_struct *child)
 {
-	guard(task_lock)(child);
+	task_lock(child);
 	store_mode(child, own_mode(current));
 	store_bts_entries(child, own_bts_entries(current));
+	task_unlock(child);
 }
 
 void lbr_stack_forget_settings(void)
 {
 	const struct own_setting none = { LBR_STACK_DEFAULT };
 
-	guard(task_lock)(current);
+	task_lock(current);
 	store_mode(current, none);
 	store_bts_entries(current, none);
+	task_unlock(current);
 }
 
 /* The hardware is not known yet when the command line is parsed. */

@@ -55,7 +55,7 @@ static void lbr_stack_disable(struct lbr_stack_cpu *cpu)
 
 	/* First, or a debug exception in between would switch it on again. */
 	WRITE_ONCE(cpu->enabled, false);
-	recorder_disable(cpu->recorder);
+	call_recorder(cpu->recorder, disable);
 }
 
 static void lbr_stack_release(struct lbr_stack_cpu *cpu)
@@ -88,7 +88,7 @@ static __always_inline bool load_recorder(struct lbr_stack_cpu *cpu, struct lbr_
 
 	cpu->slept = false;
 	cpu->kernel = task.kernel;
-	return recorder_load(cpu->recorder, &task);
+	return call_recorder(cpu->recorder, load, &task);
 }
 
 /* A frozen record is not attached, so it stays stale while its task goes on. */
@@ -113,7 +113,7 @@ static void lbr_stack_load(struct lbr_stack_cpu *cpu)
 	if (recorder == LBR_STACK_MODE_CALL_STACK && READ_ONCE(lbr_stack_config.fast_path))
 		recorder = RECORDER_FAST;
 
-	if (unlikely(recorder_busy(recorder))) {
+	if (unlikely(call_recorder(recorder, busy))) {
 		lbr_stack_go_busy(cpu);
 		return;
 	}
@@ -130,7 +130,7 @@ static void lbr_stack_load(struct lbr_stack_cpu *cpu)
 
 	if (!cpu->enabled) {
 		WRITE_ONCE(cpu->enabled, true);
-		recorder_enable(recorder);
+		call_recorder(recorder, enable);
 	}
 }
 
@@ -187,7 +187,7 @@ static noinline bool lbr_stack_collect_branches(struct lbr_stack_cpu *cpu,
 {
 	struct lbr_stack_delta delta = { };
 
-	recorder_collect(cpu->recorder, &delta);
+	call_recorder(cpu->recorder, collect, &delta);
 	if (awaits_exec(rec))
 		return false;
 
@@ -208,12 +208,12 @@ static __always_inline bool collect_calls(struct lbr_stack_cpu *cpu)
 	if (likely(!news->pending)) {
 		news->pending = true;
 		news->delta = delta;
-		recorder_collect(cpu->recorder, &news->delta);
+		call_recorder(cpu->recorder, collect, &news->delta);
 		return news->delta.lost;
 	}
 
 	lbr_stack_hold_news(news);
-	recorder_collect(cpu->recorder, &delta);
+	call_recorder(cpu->recorder, collect, &delta);
 	lbr_stack_add_news(news, &delta);
 	return delta.lost;
 }
@@ -561,7 +561,7 @@ static void lbr_stack_yield_if_busy(void *unused)
 {
 	int recorder = __this_cpu_read(lbr_stack_cpu.recorder);
 
-	if (recorder != RECORDER_NONE && recorder_busy(recorder))
+	if (recorder != RECORDER_NONE && call_recorder(recorder, busy))
 		__lbr_stack_yield();
 }
 
@@ -575,7 +575,7 @@ void __lbr_stack_reenable(void)
 	struct lbr_stack_cpu *cpu = this_cpu_ptr(&lbr_stack_cpu);
 
 	if (READ_ONCE(cpu->enabled))
-		recorder_enable(cpu->recorder);
+		call_recorder(cpu->recorder, enable);
 }
 
 /* The CPU stays in use, so that a late NMI does not start the trace again. */

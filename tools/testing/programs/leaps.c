@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define noinline __attribute__((noinline))
+#define noinline __attribute_noinline__
 
 static jmp_buf landing;
 
@@ -28,7 +28,7 @@ static noinline void dive(int depth)
 /* Its buffer is never written, so it keeps the return addresses of the dive. */
 static noinline void rest_on_remains(int depth)
 {
-	volatile char *buffer = alloca(64 + 48 * depth);
+	char *buffer = alloca(64 + 48 * depth);
 
 	asm volatile("" : : "r"(buffer) : "memory");
 	if (depth)
@@ -49,7 +49,7 @@ static noinline int await_line(int depth)
 	return depth ? await_line(depth - 1) : getchar();
 }
 
-static noinline __attribute__((noreturn)) void serve(void)
+static noinline _Noreturn void serve(void)
 {
 	for (;;) {
 		leap(100);

@@ -3,7 +3,7 @@
 
 #include "ring.h"
 
-static const struct lbr_ring_ops *lbr_ring __ro_after_init;
+const struct lbr_ring_ops *lbr_ring __ro_after_init;
 
 DEFINE_STATIC_CALL_NULL(lbr_ring_enable, *lbr_ring->enable);
 DEFINE_STATIC_CALL_NULL(lbr_ring_disable, *lbr_ring->disable);

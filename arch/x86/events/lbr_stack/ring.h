@@ -37,15 +37,15 @@ struct lbr_ring_ops {
 	void	(*restore)(unsigned int nr);
 };
 
-/* Those that a context switch calls. */
-#define DECLARE_RING_OP(op) DECLARE_STATIC_CALL(lbr_ring_##op, *((struct lbr_ring_ops *)NULL)->op)
+extern const struct lbr_ring_ops *lbr_ring;
 
-DECLARE_RING_OP(enable);
-DECLARE_RING_OP(disable);
-DECLARE_RING_OP(read);
-DECLARE_RING_OP(cut);
-DECLARE_RING_OP(peek);
-DECLARE_RING_OP(restore);
+/* Those that a context switch calls. */
+DECLARE_STATIC_CALL(lbr_ring_enable, *lbr_ring->enable);
+DECLARE_STATIC_CALL(lbr_ring_disable, *lbr_ring->disable);
+DECLARE_STATIC_CALL(lbr_ring_read, *lbr_ring->read);
+DECLARE_STATIC_CALL(lbr_ring_cut, *lbr_ring->cut);
+DECLARE_STATIC_CALL(lbr_ring_peek, *lbr_ring->peek);
+DECLARE_STATIC_CALL(lbr_ring_restore, *lbr_ring->restore);
 
 void lbr_ring_init(const struct lbr_ring_ops *ops);
 

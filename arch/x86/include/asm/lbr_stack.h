@@ -11,23 +11,22 @@
 /* A call can have this many bytes of prefixes, beyond a step's call_length. */
 #define LBR_STACK_MAX_CALL_PREFIX	3
 
-#define lbr_stack_context_offset(reg, word_size)			\
-	((word_size) == 8 ? offsetof(struct sigcontext_64, reg) :	\
-			    offsetof(struct sigcontext_32, reg))
-
 static inline unsigned int lbr_stack_context_ip(unsigned int word_size)
 {
-	return lbr_stack_context_offset(ip, word_size);
+	return word_size == 8 ? offsetof(struct sigcontext_64, ip) :
+				offsetof(struct sigcontext_32, ip);
 }
 
 static inline unsigned int lbr_stack_context_sp(unsigned int word_size)
 {
-	return lbr_stack_context_offset(sp, word_size);
+	return word_size == 8 ? offsetof(struct sigcontext_64, sp) :
+				offsetof(struct sigcontext_32, sp);
 }
 
 static inline unsigned int lbr_stack_context_fp(unsigned int word_size)
 {
-	return lbr_stack_context_offset(bp, word_size);
+	return word_size == 8 ? offsetof(struct sigcontext_64, bp) :
+				offsetof(struct sigcontext_32, bp);
 }
 
 static __always_inline unsigned int lbr_stack_word_size(struct pt_regs *regs)

@@ -1,13 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 # The kernel's prover as a user program:  make KERNEL_SRC=TREE OUTPUT=DIRECTORY
 
-ROOT := ../../../..
+ROOT := $(abspath ../../../..)
 PROVER := $(ROOT)/arch/x86/events/lbr_stack/steps
 X86 := $(KERNEL_SRC)/tools/arch/x86
 # kernel-shim.h stands for these.
 EMPTY := $(addprefix $(OUTPUT)/,linux/minmax.h linux/limits.h linux/unaligned.h asm/page_types.h)
 
-FLAGS := -D_GNU_SOURCE -include kernel-shim.h -I$(PROVER) -I$(ROOT)/include -I$(OUTPUT)
+FLAGS := -D_GNU_SOURCE -include $(CURDIR)/kernel-shim.h -I$(PROVER) -I$(ROOT)/include -I$(OUTPUT)
 FLAGS += -isystem $(KERNEL_SRC)/tools/include -isystem $(X86)/include -Wno-unused-parameter
 
 $(OUTPUT)/check-steps: $(wildcard *.[ch] $(PROVER)/*) $(OUTPUT)/insn.o $(OUTPUT)/inat.o | $(EMPTY)
@@ -25,4 +25,4 @@ $(EMPTY):
 
 .PHONY: flags
 flags: $(EMPTY)
-	@echo $(abspath $(FLAGS))
+	@echo $(FLAGS)

@@ -119,18 +119,20 @@ static void check_length(unsigned long address, int length)
 	struct insn insn;
 
 	if (insn_decode(&insn, image.bytes + address, MAX_INSN_SIZE,
-			image.word_size == 8 ? INSN_MODE_64 : INSN_MODE_32) || insn.length != length)
+			image.word_size == 8 ? INSN_MODE_64 : INSN_MODE_32) ||
+	    insn.length != length)
 		errx(1, "%s: the instruction at %#lx is not %d bytes long", path, address, length);
 }
 
 /* Also notes which function each cold part belongs to. */
 static void list_sites(size_t range)
 {
-	struct lbr_query query = { .word_size = image.word_size, .budget = INT_MAX };
+	static struct lbr_query query;
 	unsigned long end = range + 1 < image.nr_starts ? image.starts[range + 1] : image.spare;
 	unsigned long at = image.starts[range];
 	struct lbr_op op;
 
+	query = (struct lbr_query){ .word_size = image.word_size, .budget = INT_MAX };
 	prover.query = &query;
 	prover.window_size = 0;
 	for (; at < end && image_covers(&image, at) && lbr_decode(&prover, BASE + at, &op);

@@ -12,7 +12,6 @@
 
 #define PAGE_SIZE	4096UL
 #define PAGE_MASK	(~(PAGE_SIZE - 1))
-#define noinline	__attribute__((noinline))
 #define S16_MIN		INT16_MIN
 
 static inline uint32_t get_unaligned_le32(const void *bytes)

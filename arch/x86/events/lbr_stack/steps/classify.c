@@ -266,7 +266,8 @@ static void classify_two_byte(struct lbr_op *op, const struct x86_insn *insn, un
 	}
 }
 
-static __always_inline void classify(struct lbr_op *op, const struct x86_insn *insn, unsigned long next)
+static __always_inline void classify(struct lbr_op *op, const struct x86_insn *insn,
+				     unsigned long next)
 {
 	u8 opcode = insn->opcode;
 	unsigned int opcode_reg = with_rex(insn, opcode & 7, X86_REX_B(~0));

@@ -268,7 +268,8 @@ static void prove_by_return(struct lbr_prover *prover, struct proof *proof)
 		reach = confirm(prover, &caller, &search);
 		if (reach == REACHED)
 			offer(proof, search.step, tried, search.doubt);
-		else if (reach == FITS || (reach == MAY_REACH && any_prologue_agrees(prover, tried)))
+		else if (reach == FITS ||
+			 (reach == MAY_REACH && any_prologue_agrees(prover, tried)))
 			offer(proof, step, tried, 0);
 	}
 }
@@ -302,7 +303,8 @@ static void prove_by_prologue(struct lbr_prover *prover, struct proof *proof)
 		break;
 	case MAY_REACH:
 		/* A 32-bit PLT jumps through a register, so it hides the target too. */
-		if ((!caller.direct || prover->query->word_size == 4) && is_telling(prover, step, entry))
+		if ((!caller.direct || prover->query->word_size == 4) &&
+		    is_telling(prover, step, entry))
 			offer(proof, step, caller.slot, GUESSED);
 		break;
 	default:

@@ -17,7 +17,7 @@
 #define MAX_ONWARD_BLOCKS	(LBR_MAX_BLOCKS / 3)
 #define MAX_CALLS_IN_A_ROW	40	/* with no branch between, as where cold parts end */
 #define MAX_ENTERED_OPS		3000
-#define MAX_CHECKING_OPS	300	/* for a contradiction, once a guess has reached the place */
+#define MAX_CHECKING_OPS	300	/* for a contradiction, once a guess reaches the place */
 #define COLD_DISTANCE		SZ_32K
 #define MAX_DOUBT		12
 #define MAX_THUNK_SIZE		16
@@ -107,7 +107,8 @@ static bool is_way_out(const struct lbr_prover *prover, const struct lbr_frame_s
 
 	/* After a call that never returns, the next function's return finds sp where it was. */
 	if (risen_since_call(state, &risen))
-		return may_be_local ? lbr_is_frame_size(risen, prover->query->word_size) : risen > 0;
+		return may_be_local ? lbr_is_frame_size(risen, prover->query->word_size) :
+				      risen > 0;
 
 	/* A jump is a tail call if the frame is gone. */
 	return !may_be_local || (state->sp.origin == FROM_BP && state->bp.origin == STORED_FROM_BP);
@@ -149,7 +150,7 @@ static bool follow_onward(struct lbr_prover *prover, struct lbr_block path, stru
 				return true;
 			}
 
-			/* What follows a jump through a table is most often another of its cases. */
+			/* After a jump through a table there is most often another case. */
 			path.swept = true;
 			path.may_be_next = true;
 			if (op.kind == OP_JUMP_INDIRECT)
