@@ -16,6 +16,19 @@ u64 stat_field(const char *stat, unsigned int index);
 pid_t proc_pid_of(pid_t tid);
 /* The id that a thread has in its own pid namespace. */
 pid_t proc_inner_tid(pid_t tid);
+/* How many pid namespaces lie between ours and that of a thread. */
+size_t proc_pid_level(pid_t tid);
+/* The id that a thread has so many pid namespaces below ours, or 0. */
+pid_t proc_id_at_level(pid_t tid, size_t level);
+pid_t proc_parent(pid_t pid);
+/* The process that traces a thread, or 0. */
+pid_t proc_tracer(pid_t tid);
+/* The signals that it has handlers for. Bit 0 is signal 1. */
+u64 proc_caught_signals(pid_t tid);
+/* A number that tells namespaces of this kind ("net", "pid") apart; 0 if it is unknown. */
+u64 proc_namespace(pid_t tid, const char *kind);
+/* Its cgroup for a controller of version 1, or for "" in version 2; or NULL. Free it. */
+char *proc_cgroup(pid_t tid, const char *controller);
 /* Lets this process open as many files as it may. */
 void proc_raise_file_limit(void);
 
