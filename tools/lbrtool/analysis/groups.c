@@ -5,6 +5,65 @@
 #include "symbols/sites.h"
 #include "util/alloc.h"
 
+/* Folding so few threads would hide more than it saves. */
+#define FEW_THREADS	3
+/* Up to so many processes, the first thread of each is shown even if it is idle. */
+#define FEW_PROCESSES	4
+
+enum standing thread_standing(const struct thread *thread)
+{
+	const struct wait *wait = wait_of(thread);
+
+	if (wait->deadlock)
+		return STANDING_DEADLOCKED;
+	if (thread->state == 'T' || thread->state == 't' || wait->purpose == AWAITS_THAW)
+		return STANDING_STOPPED;
+	if (thread->state == 'D')
+		return STANDING_UNINTERRUPTIBLE;
+	if (thread->state == 'R')
+		return STANDING_RUNNING;
+	if (thread_has_exited(thread))
+		return STANDING_EXITED;
+	if (wait->nr_holders || wait->resource.kind == RESOURCE_RUNTIME_LOCK)
+		return STANDING_HELD_UP;
+	return wait->purpose == AWAITS_WORK || wait->purpose == AWAITS_CLIENTS ? STANDING_IDLE :
+										 STANDING_ASLEEP;
+}
+
+/* The ids of the threads and processes that hold a lock which another thread waits for. */
+static void find_owners(const struct snapshot *snapshot, struct hashmap *owners)
+{
+	for (size_t i = 0; i < snapshot->nr_threads; i++) {
+		const struct wait *wait = wait_of(&snapshot->threads[i]);
+
+		for (size_t k = 0; k < wait->nr_holders; k++)
+			if (wait->holders[k].tie == TIE_OWED)
+				hashmap_insert(owners, &wait->holders[k].id, sizeof(pid_t))->value =
+					owners;
+	}
+}
+
+void groups_fold_idle(struct snapshot *snapshot)
+{
+	struct thread *end = snapshot->threads + snapshot->nr_threads;
+	struct hashmap owners = { };
+	size_t count = 0;
+
+	find_owners(snapshot, &owners);
+	for (struct thread *thread = snapshot->threads; thread < end; thread++) {
+		thread->is_folded =
+			thread_standing(thread) == STANDING_IDLE && !thread->note &&
+			!thread->record.nr_branches &&
+			snapshot_process_of(snapshot, thread)->is_whole &&
+			!hashmap_get(&owners, &thread->tid, sizeof(pid_t)) &&
+			(thread->tid != thread->pid || snapshot->nr_processes > FEW_PROCESSES);
+		count += thread->is_folded;
+	}
+	for (struct thread *thread = snapshot->threads; count <= FEW_THREADS && thread < end; thread++)
+		thread->is_folded = false;
+	hashmap_clear(&owners, NULL);
+}
+
 static u64 hash_text(const char *text)
 {
 	return text ? hash_bytes(text, strlen(text)) : 0;
@@ -22,8 +81,8 @@ static struct hashmap_entry *find_group(struct hashmap *groups, const struct thr
 	*at++ = hash_text(wait->syscall);
 	*at++ = stack->flags;
 	*at++ = thread->record.nr_branches ? thread->tid : 0;
-	*at++ = thread->state << 8 | stack->source << 2 | !wait->deadlock << 1 |
-		!wait->wakeups_per_second;
+	*at++ = thread->state << 16 | thread_standing(thread) << 8 | stack->source << 2 |
+		!wait->same_place_ns << 1 | !wait->wakeups_per_second;
 	for (size_t i = 0; i < stack->nr_frames; i++) {
 		const struct frame *frame = &stack->frames[i];
 		struct site sites[MAX_FRAME_SITES];
@@ -67,9 +126,13 @@ size_t groups_make(const struct snapshot *snapshot, struct group **groups)
 
 	*groups = xcalloc(snapshot->nr_threads, sizeof(**groups));
 	for (size_t i = 0; i < snapshot->nr_threads; i++) {
-		struct hashmap_entry *entry = find_group(&by_stack, &snapshot->threads[i]);
-		struct group *group = entry->value ?: &(*groups)[nr++];
+		struct hashmap_entry *entry;
+		struct group *group;
 
+		if (snapshot->threads[i].is_folded)
+			continue;
+		entry = find_group(&by_stack, &snapshot->threads[i]);
+		group = entry->value ?: &(*groups)[nr++];
 		entry->value = group;
 		*array_add(group->members, group->nr) = &snapshot->threads[i];
 	}

@@ -5,27 +5,34 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "analysis/groups.h"
 #include "analysis/wait_graph.h"
 #include "cmd/commands.h"
 #include "cmd/options.h"
+#include "cmd/selection.h"
 #include "host/features.h"
 #include "host/killable.h"
-#include "source/live/live.h"
 #include "symbols/dso.h"
 #include "util/duration.h"
 #include "util/error.h"
+#include "util/number.h"
 #include "view/view.h"
 
-#define DEFAULT_OBSERVE_NS	(300 * NSEC_PER_MSEC)
 #define DEFAULT_WATCH_NS	(2 * NSEC_PER_SEC)
-#define STATE_LETTERS		"RSDTtZXIP"
+#define OBSERVE_UNSET		UINT64_MAX
+/* Without --observe, --min-wait watches threads for no longer than this. */
+#define LONGEST_WATCH_NS	(10 * NSEC_PER_SEC)
 
-static const char help[] = "Usage: lbrtool show [OPTIONS] { PID... | --all }\n"
+static const char help[] =
+	"Usage: lbrtool show [OPTIONS] { PID... | NAME... | --cgroup PATH | --all }\n"
 	"\n"
 	"Says where each thread is blocked now, and on what. It stops no thread and\n"
 	"needs no arming. The id of a thread other than the first means that thread.\n"
 	"\n"
 	"  -a, --all             every user process\n"
+	"  -c, --cgroup PATH     the processes of a cgroup, and of those below it\n"
+	"      --tree            also the descendants of the processes\n"
+	"      --idle show|hide  print the stacks of idle threads, or count them (default)\n"
 	"  -j, --json            print JSON, with an entry for each thread\n"
 	"  -s, --source SOURCE   auto (default), lbr or unwind\n"
 	"      --state LETTERS   only threads in these states, as in ps: D, S, R, T\n"
@@ -40,19 +47,22 @@ static const char help[] = "Usage: lbrtool show [OPTIONS] { PID... | --all }\n"
 	"TIME is in seconds, or ends in us, ms, s, m or h.\n"
 	"\n"
 	"Examples:\n"
-	"  lbrtool show $(pidof nginx)\n"
+	"  lbrtool show nginx\n"
 	"  lbrtool show --all --state D --min-wait 5s\n"
 	"  lbrtool show --json 1234 | jq -r '.threads[].frames[0].function'\n";
 
 struct show_request {
 	struct live_options live;
-	struct pid_list pids;
-	bool all, json, no_lines;
+	struct selection selection;
+	bool json, no_lines;
+	enum { IDLE_UNSET, IDLE_SHOW, IDLE_HIDE } idle;
 	const char *states;
 	const char *name;
 	u64 min_wait_ns;
 	u64 observe_ns;
 	u64 watch_ns;
+	char **argv;
+	const char *after_watch;	/* the word after a --watch that has no time */
 };
 
 static bool is_wanted(const struct show_request *request, const struct thread *thread)
@@ -61,7 +71,7 @@ static bool is_wanted(const struct show_request *request, const struct thread *t
 	       (!request->name || !strcmp(request->name, thread->comm) ||
 		!fnmatch(request->name, thread->comm, 0) ||
 		(thread->name && !fnmatch(request->name, thread->name, 0))) &&
-	       thread->blocked_ns >= request->min_wait_ns;
+	       max_u64(thread->blocked_ns, wait_of(thread)->same_place_ns) >= request->min_wait_ns;
 }
 
 static void filter(const struct show_request *request, struct snapshot *snapshot)
@@ -84,64 +94,75 @@ static void filter(const struct show_request *request, struct snapshot *snapshot
 	snapshot->nr_threads = kept;
 }
 
-static void explain_lacks(const struct show_request *request, unsigned int lacks)
+static void analyse(const struct show_request *request, struct snapshot *snapshot)
 {
-	if (lacks & LIVE_NO_PTRACE)
-		pr_hint("user stacks need ptrace access: %s", machine_ptrace_advice(machine_get()));
-	else if (lacks & LIVE_NO_KERNEL_STACK)
-		pr_hint("%s", feature_lack(FEATURE_KERNEL_STACKS) ?:
-			"kernel stacks need CAP_SYS_ADMIN of the host; show falls back on wchan");
-	if (lacks & LIVE_NOT_ARMED)
-		pr_hint("source lbr needs 'lbrtool arm' first; without --source, none is needed");
-	if (!request->json)
-		dso_hint_missing_symbols();
+	bool by_default = request->observe_ns == OBSERVE_UNSET;
+	struct live_watch watch = {
+		.observe_ns = by_default ? DEFAULT_OBSERVE_NS : request->observe_ns,
+		.min_wait_ns = !request->states || strchr(request->states, 'S') ?
+			       request->min_wait_ns : 0,
+		.longest_ns = by_default ? LONGEST_WATCH_NS : request->observe_ns,
+	};
+	struct wait_graph graph;
+
+	live_find_polling(&request->live, snapshot, &watch);
+	wait_graph_build(&graph, snapshot);
+	wait_graph_clear(&graph);
+	filter(request, snapshot);
+	/* Threads that were picked by name are wanted, idle or not. */
+	if (request->idle == IDLE_HIDE || (request->idle == IDLE_UNSET && !request->name))
+		groups_fold_idle(snapshot);
 }
 
-/* Returns the exit status, or -1 if none of the processes exists. */
-static int show_once(const struct show_request *request, unsigned int *explained)
+/* Returns the exit status. Clears *@go_on if there is nothing more to watch. */
+static int show_once(struct show_request *request, bool *go_on)
 {
-	unsigned int failures = LIVE_NO_PROCESS | LIVE_NO_PTRACE | LIVE_NOT_ARMED, lacks;
 	struct snapshot snapshot = { };
 	struct report report = {
 		.out = stdout, .snapshot = &snapshot, .source_lines = !request->no_lines,
 	};
-	bool found;
+	unsigned int lacks;
+	int status;
 
-	lacks = live_snapshot(&request->live, request->pids.pids, request->pids.count, &snapshot);
-	found = snapshot.nr_threads;
-	wait_graph_find_deadlocks(&snapshot);
-	live_find_polling(&snapshot, request->observe_ns);
-	filter(request, &snapshot);
-	if (request->json && (found || request->all))
+	if (selection_read(&request->selection, request->live, &snapshot, &lacks)) {
+		*go_on = false;
+		return EXIT_FAILURE;
+	}
+	*go_on &= snapshot.nr_threads || request->selection.cgroup;
+	analyse(request, &snapshot);
+	if (request->json)
 		view_threads_json(&report);
-	else if (!request->json)
+	else
 		view_threads_text(&report);
-	explain_lacks(request, lacks & ~*explained);
-	*explained |= lacks;
+	status = selection_explain(&request->selection, lacks);
+	if (!request->json)
+		dso_hint_missing_symbols();
 	snapshot_clear(&snapshot);
 	/* Forget the files: by the next round, a path may lead to another one. */
 	dso_free_all();
-	if (request->all)
-		return EXIT_SUCCESS;
-	if (!found)
-		return -1;
-	return lacks & failures ? EXIT_FAILURE : EXIT_SUCCESS;
+	return status;
 }
 
-static void begin_round(const struct show_request *request)
+static void begin_round(struct show_request *request)
 {
+	bool clears = !request->json && isatty(STDOUT_FILENO);
 	time_t now = time(NULL);
 	char clock[16] = "";
 
-	if (request->json)
-		return;
 	strftime(clock, sizeof(clock), "%T", localtime(&now));
-	printf("%s--- %s ---\n", isatty(STDOUT_FILENO) ? "\033[H\033[2J" : "", clock);
+	if (!request->json)
+		printf("%s--- %s ---\n", clears ? "\033[H\033[2J" : "", clock);
+	fflush(stdout);
+	if (request->after_watch)
+		pr_hint("%s is taken as a process id; to repeat every %s s, write --watch=%s",
+			request->after_watch, request->after_watch, request->after_watch);
+	if (!clears)
+		request->after_watch = NULL;
 }
 
-static int show(const struct show_request *request)
+static int show(struct show_request *request)
 {
-	unsigned int explained = 0;
+	bool go_on = request->watch_ns;
 	int status;
 
 	if (request->live.source == ORIGIN_LBR && feature_lack(FEATURE_KERNEL)) {
@@ -151,9 +172,9 @@ static int show(const struct show_request *request)
 	for (;;) {
 		if (request->watch_ns)
 			begin_round(request);
-		status = show_once(request, &explained);
-		if (!request->watch_ns || status < 0 || fflush(stdout) || ferror(stdout))
-			return status ? EXIT_FAILURE : EXIT_SUCCESS;
+		status = show_once(request, &go_on);
+		if (!go_on || fflush(stdout) || ferror(stdout))
+			return status;
 		sleep_ns(request->watch_ns);
 	}
 }
@@ -172,31 +193,67 @@ static const char *parse_source(const char *text, void *value)
 	       "give auto, lbr or unwind (bpf is for record)";
 }
 
-static const char *parse_states(const char *text, void *string)
+static const char *parse_idle(const char *text, void *value)
 {
-	return *text && !text[strspn(text, STATE_LETTERS ",")] ? option_text(text, string) :
-	       "give letters from " STATE_LETTERS;
+	struct show_request *request = value;
+
+	request->idle = !strcmp(text, "show") ? IDLE_SHOW : IDLE_HIDE;
+	return request->idle == IDLE_SHOW || !strcmp(text, "hide") ? NULL : "give show or hide";
 }
 
-static const char *parse_watch(const char *text, void *ns)
+static const char *parse_watch(const char *text, void *value)
 {
-	*(u64 *)ns = DEFAULT_WATCH_NS;
-	return text ? option_time_above_zero(text, ns) : NULL;
+	struct show_request *request = value;
+
+	request->watch_ns = DEFAULT_WATCH_NS;
+	request->after_watch = text ? NULL : request->argv[optind];
+	return text ? option_time_above_zero(text, &request->watch_ns) : NULL;
+}
+
+/*
+ * The time of "--watch TIME" arrives as an argument. It is taken out of them, unless it
+ * can be a process id: then it stays one, and after_watch stays set for a hint.
+ */
+static void take_watch_time(struct show_request *request, int argc, char **argv)
+{
+	bool has_other_target = request->selection.all || request->selection.cgroup;
+	const char *word = request->after_watch;
+	pid_t pid;
+	u64 ns;
+
+	request->after_watch = NULL;
+	if (!word || option_time_above_zero(word, &ns) || (argc - optind < 2 && !has_other_target))
+		return;
+	if (parse_pid(word, &pid) && !request->selection.all) {
+		request->after_watch = word;
+		return;
+	}
+	for (int i = optind; i < argc; i++) {
+		if (argv[i] == word) {
+			memmove(&argv[optind + 1], &argv[optind], (i - optind) * sizeof(*argv));
+			optind++;
+			request->watch_ns = ns;
+			return;
+		}
+	}
 }
 
 int cmd_show(int argc, char **argv)
 {
-	struct show_request request = { .live.describe_waits = true,
-					.observe_ns = DEFAULT_OBSERVE_NS };
+	struct show_request request = { .observe_ns = OBSERVE_UNSET, .argv = argv };
+	struct selection *selection = &request.selection;
 	u64 timeout_ns = 0;
 	const struct cmd_option options[] = {
-		{ "all", 'a', .value = &request.all },
+		{ "all", 'a', .value = &selection->all },
+		{ "cgroup", 'c', &selection->cgroup, .parse = option_text },
+		{ "tree", 0, .value = &selection->tree },
+		{ "idle", 0, &request, .parse = parse_idle },
 		{ "json", 'j', .value = &request.json },
 		{ "source", 's', &request.live.source, .parse = parse_source },
-		{ "state", 0, &request.states, .parse = parse_states },
+		{ "state", 0, &request.states, .parse = option_states },
 		{ "name", 'n', &request.name, .parse = option_text },
 		{ "min-wait", 0, &request.min_wait_ns, .parse = option_time },
-		{ "watch", 'w', &request.watch_ns, parse_watch, .text_is_optional = true },
+		{ "watch", 'w', &request, parse_watch, .text_is_optional = true },
 		{ "observe", 0, &request.observe_ns, .parse = option_time },
 		{ "timeout", 0, &timeout_ns, .parse = option_time_above_zero },
 		{ "no-lines", 0, .value = &request.no_lines },
@@ -207,12 +264,13 @@ int cmd_show(int argc, char **argv)
 
 	if (status != OPTIONS_PARSED)
 		return status;
-	if (request.all == !!argv[optind])
-		return usage_error("show", "give either process ids or --all");
+	take_watch_time(&request, argc, argv);
+	if (selection->all == (argv[optind] || selection->cgroup))
+		return usage_error("show", "give either processes, by id, name or --cgroup, or --all");
 	request.live.list_tasks = !request.states && !request.name && !request.min_wait_ns;
 	if (timeout_ns)
 		killable_set_timeout(timeout_ns);
-	status = options_take_pids(argc, argv, &request.pids) ?: show(&request);
-	free(request.pids.pids);
+	status = selection_take_arguments(selection, argc, argv) ?: show(&request);
+	free(selection->ids.pids);
 	return status;
 }

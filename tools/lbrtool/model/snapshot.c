@@ -5,30 +5,6 @@
 #include "model/snapshot.h"
 #include "util/alloc.h"
 
-static void wait_free(struct wait *wait)
-{
-	if (!wait)
-		return;
-	for (size_t i = 0; i < wait->nr_holders; i++)
-		free(wait->holders[i].comm);
-	free(wait->holders);
-	free(wait->syscall);
-	free(wait->resource.path);
-	free(wait->deadlock);
-	free(wait);
-}
-
-void descriptor_free(void *value)
-{
-	struct descriptor *descriptor = value;
-
-	free(descriptor->target);
-	free(descriptor->protocol);
-	free(descriptor->local);
-	free(descriptor->remote);
-	free(descriptor);
-}
-
 void thread_clear(struct thread *thread)
 {
 	stack_clear(&thread->stack);
@@ -46,9 +22,35 @@ void snapshot_clear(struct snapshot *snapshot)
 	for (size_t i = 0; i < snapshot->nr_descriptors; i++)
 		descriptor_free(snapshot->descriptors[i]);
 	runtime_tasks_clear(&snapshot->tasks);
+	for (size_t i = 0; i < snapshot->nr_processes; i++) {
+		free(snapshot->processes[i].command);
+		free(snapshot->processes[i].cgroup);
+	}
+	for (size_t i = 0; i < snapshot->nr_deadlocks; i++) {
+		free(snapshot->deadlocks[i]->tids);
+		free(snapshot->deadlocks[i]);
+	}
+	free(snapshot->processes);
+	free(snapshot->deadlocks);
 	free(snapshot->threads);
 	free(snapshot->descriptors);
 	*snapshot = (struct snapshot){ };
+}
+
+const struct process *snapshot_process_of(const struct snapshot *snapshot,
+					  const struct thread *thread)
+{
+	return snapshot->nr_processes ? &snapshot->processes[thread->process_index] : NULL;
+}
+
+bool thread_is_in_kernel(const struct thread *thread, const char *part_of_name)
+{
+	struct stack kernel = stack_kernel_part(&thread->stack);
+
+	for (size_t i = 0; i < kernel.nr_frames; i++)
+		if (strstr(frame_name_of(kernel.frames[i].name)->function ?: "", part_of_name))
+			return true;
+	return false;
 }
 
 const struct thread *snapshot_crashed_thread(const struct snapshot *snapshot)

@@ -17,9 +17,22 @@ struct thread {
 	u32 cpu;
 	u64 blocked_ns;		/* 0 if unknown */
 	struct stack stack;	/* from stack_build() */
+	bool sampled;		/* it was running, and the stack is that of a perf sample */
 	struct record record;
 	struct wait *wait;	/* or NULL */
 	char *note;		/* why something is missing, or NULL */
+	size_t process_index;	/* in the snapshot's processes, if it has any */
+	bool asked_about;	/* false if it was read only because a wait led to it */
+	bool is_folded;		/* a view for people should only count it */
+};
+
+/* What identifies a live process. Each string is NULL if it is unknown. */
+struct process {
+	pid_t pid;
+	pid_t inner_pid;	/* in its own pid namespace */
+	char *command;		/* its arguments, joined by spaces */
+	char *cgroup;
+	bool is_whole;		/* all of its threads were read */
 };
 
 /* The signal that ended a process. */
@@ -39,11 +52,34 @@ struct snapshot {
 	struct crash crash;
 	struct descriptor **descriptors;	/* those that the waits point to */
 	size_t nr_descriptors;
+	struct process *processes;	/* only of live threads whose waits were read */
+	size_t nr_processes;
+	struct deadlock **deadlocks;
+	size_t nr_deadlocks;
 };
 
 /* Frees what the thread owns, and zeroes it. */
 void thread_clear(struct thread *thread);
 void snapshot_clear(struct snapshot *snapshot);
+/* NULL if the snapshot lists no processes. */
+const struct process *snapshot_process_of(const struct snapshot *snapshot,
+					  const struct thread *thread);
+/* Whether the name of one of the thread's kernel frames contains this text. */
+bool thread_is_in_kernel(const struct thread *thread, const char *part_of_name);
+
+/* The thread's wait, or an empty one. */
+static inline const struct wait *wait_of(const struct thread *thread)
+{
+	static const struct wait nothing;
+
+	return thread->wait ?: &nothing;
+}
+
+static inline bool thread_has_exited(const struct thread *thread)
+{
+	return thread->state == 'Z' || thread->state == 'X';
+}
+
 /* The thread that died of the crash, or NULL. */
 const struct thread *snapshot_crashed_thread(const struct snapshot *snapshot);
 

@@ -7,7 +7,7 @@
 #include "symbols/sites.h"
 #include "util/color.h"
 #include "util/escape.h"
-#include "view/parts.h"
+#include "view/threads.h"
 
 #define NAME_COLUMN	32
 /* A frame that repeats more often than this is printed once. */
@@ -28,7 +28,17 @@ static void print_line(FILE *out, const struct site *site)
 	fprintf(out, ":%u", site->line);
 }
 
-static void print_location(FILE *out, const struct frame *frame, bool has_name)
+static bool is_first_mention(struct hashmap *files, struct dso *file)
+{
+	struct hashmap_entry *entry = hashmap_insert(files, &file, sizeof(struct dso *));
+	bool first = !entry->value;
+
+	entry->value = file;
+	return first;
+}
+
+static void print_location(FILE *out, const struct frame *frame, bool has_name,
+			   struct hashmap *files)
 {
 	const char *build_id;
 
@@ -39,7 +49,7 @@ static void print_location(FILE *out, const struct frame *frame, bool has_name)
 	escape_print(out, basename(dso_path(frame->dso)), ESCAPE_TERMINAL);
 	fprintf(out, "+0x%" PRIx64, frame->offset);
 	build_id = has_name ? NULL : dso_build_id(frame->dso);
-	if (build_id)
+	if (build_id && (!files || is_first_mention(files, frame->dso)))
 		fprintf(out, "  %sbuild id %s%s", color(out, COLOR_DIM), build_id,
 			color(out, COLOR_RESET));
 }
@@ -57,11 +67,12 @@ static void print_unnumbered(FILE *out, const struct site *site)
 	fputc('\n', out);
 }
 
-static void print_function(FILE *out, const struct site *site, size_t number, enum origin source)
+static void print_function(FILE *out, const struct site *site, size_t number, enum origin source,
+			   struct hashmap *files)
 {
 	fprintf(out, "    #%-3zu ", number);
 	print_name(out, site->function ? COLOR_BOLD : COLOR_DIM, site->function ?: "??");
-	print_location(out, &site->frame, site->function);
+	print_location(out, &site->frame, site->function, files);
 	print_line(out, site);
 	if (site->frame.origin && site->frame.origin != source)
 		fprintf(out, "  [%s]", origin_name(site->frame.origin));
@@ -84,7 +95,8 @@ static void print_warning(FILE *out, const char *text)
 	fprintf(out, "         %s%s%s\n", color(out, COLOR_YELLOW), text, color(out, COLOR_RESET));
 }
 
-void view_stack_text(FILE *out, const struct stack *stack, bool source_lines)
+void view_stack_text_once(FILE *out, const struct stack *stack, bool source_lines,
+			  struct hashmap *files)
 {
 	struct stack user = stack_user_part(stack);
 	size_t number = 0;
@@ -98,7 +110,7 @@ void view_stack_text(FILE *out, const struct stack *stack, bool source_lines)
 			fputs("         <signal handler called>\n", out);
 		for (const struct site *site = sites; site < sites + nr; site++) {
 			if (site->kind == SITE_FUNCTION)
-				print_function(out, site, number++, user.source);
+				print_function(out, site, number++, user.source, files);
 			else
 				print_unnumbered(out, site);
 		}
@@ -112,4 +124,9 @@ void view_stack_text(FILE *out, const struct stack *stack, bool source_lines)
 	}
 	if (user.nr_frames && user.flags & STACK_FLAGS_SHORT)
 		print_warning(out, "... the outer frames are not known");
+}
+
+void view_stack_text(FILE *out, const struct stack *stack, bool source_lines)
+{
+	view_stack_text_once(out, stack, source_lines, NULL);
 }

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-
+#include "analysis/groups.h"
 #include "symbols/code.h"
 #include "symbols/sites.h"
-#include "view/parts.h"
 #include "view/tasks.h"
+#include "view/threads.h"
 
 #define JSON_VERSION 1
 
@@ -63,36 +62,6 @@ static void print_frame(struct json *json, const struct stack *stack, size_t ind
 	json_end_object(json);
 }
 
-static void print_wait(struct json *json, const struct wait *wait)
-{
-	char *object = wait_resource_in_words(wait);
-
-	json_begin_object(json, "wait");
-	json_string(json, "syscall", wait->syscall);
-	if (wait->syscall) {
-		json_begin_array(json, "args");
-		for (size_t i = 0; i < SYSCALL_NR_ARGS; i++)
-			json_hex(json, NULL, wait->args[i]);
-		json_end_array(json);
-	}
-	if (object)
-		json_string(json, "object", object);
-	free(object);
-	if (wait->has_timeout)
-		json_uint(json, "timeout_ns", wait->timeout_ns);
-	if (wait->nr_holders)
-		json_int(json, "owner", wait->holders->id);
-	if (wait->wakeups_per_second)
-		json_uint(json, "wakeups_per_second", wait->wakeups_per_second);
-	if (wait->deadlock) {
-		json_begin_array(json, "deadlock");
-		for (size_t i = 0; i < wait->deadlock_length; i++)
-			json_int(json, NULL, wait->deadlock[i]);
-		json_end_array(json);
-	}
-	json_end_object(json);
-}
-
 /* Frames of the kernel or of a runtime have only their names. */
 static void print_named_frame(struct json *json, const struct stack *stack, size_t index)
 {
@@ -132,14 +101,14 @@ static size_t count_frames(const struct stack *stack, size_t end, enum frame_dom
 	return count;
 }
 
-static void print_thread(struct json *json, const struct thread *thread, bool source_lines)
+void view_thread_json(struct json *json, const struct thread *thread, bool with_stacks,
+		      bool source_lines)
 {
 	const struct stack *stack = &thread->stack;
 	const char *flags[MAX_FLAG_NAMES];
 	size_t nr_flags = flag_names(stack->flags, flags);
 	size_t before_gap = count_frames(stack, stack_unbroken_frames(stack), FRAME_USER);
 
-	json_begin_object(json, NULL);
 	json_int(json, "pid", thread->pid);
 	json_int(json, "tid", thread->tid);
 	json_string(json, "comm", thread->comm);
@@ -156,23 +125,31 @@ static void print_thread(struct json *json, const struct thread *thread, bool so
 	if (thread->blocked_ns)
 		json_uint(json, "blocked_ns", thread->blocked_ns);
 	if (thread->wait)
-		print_wait(json, thread->wait);
+		view_wait_json(json, thread->wait);
+	if (thread_standing(thread) == STANDING_IDLE)
+		json_bool(json, "idle", true);
+	if (thread->sampled)
+		json_bool(json, "sampled", true);
 	if (thread->note)
 		json_string(json, "note", thread->note);
+	if (!with_stacks)
+		return;
 	print_frames(json, "frames", stack, FRAME_USER, source_lines);
 	print_frames(json, "kernel_frames", stack, FRAME_KERNEL, false);
 	if (count_frames(stack, stack->nr_frames, FRAME_RUNTIME))
 		print_frames(json, "runtime_frames", stack, FRAME_RUNTIME, false);
 	if (thread->record.nr_branches)
 		view_branches_json(json, &thread->record);
-	json_end_object(json);
 }
 
 void view_snapshot_json(struct json *json, const struct report *report)
 {
 	json_begin_array(json, "threads");
-	for (size_t i = 0; i < report->snapshot->nr_threads; i++)
-		print_thread(json, &report->snapshot->threads[i], report->source_lines);
+	for (size_t i = 0; i < report->snapshot->nr_threads; i++) {
+		json_begin_object(json, NULL);
+		view_thread_json(json, &report->snapshot->threads[i], true, report->source_lines);
+		json_end_object(json);
+	}
 	json_end_array(json);
 }
 
@@ -183,6 +160,7 @@ void view_threads_json(struct report *report)
 	json_begin_object(&json, NULL);
 	json_uint(&json, "version", JSON_VERSION);
 	view_snapshot_json(&json, report);
+	view_waits_json(&json, report->snapshot);
 	view_tasks_json(&json, &report->snapshot->tasks);
 	json_end_object(&json);
 }

@@ -8,9 +8,8 @@
 #include "util/color.h"
 #include "util/duration.h"
 #include "util/escape.h"
-#include "util/hashmap.h"
-#include "view/parts.h"
 #include "view/tasks.h"
+#include "view/threads.h"
 
 #define THREADS_SHOWN	8
 #define WAITS_SHOWN	4
@@ -40,31 +39,11 @@ static const char *state_name(char state)
 	}
 }
 
-static void print_thread(FILE *out, const struct thread *thread)
+void view_thread_name(FILE *out, const struct thread *thread)
 {
 	fprintf(out, "%d (", thread->tid);
 	escape_print(out, thread->name ?: thread->comm, ESCAPE_TERMINAL);
 	fputc(')', out);
-}
-
-static void print_deadlock(FILE *out, const struct thread *thread)
-{
-	const struct wait *wait = wait_of(thread);
-
-	/* Every member has the cycle. Print it once, for the lowest id. */
-	for (size_t i = 0; i < wait->deadlock_length; i++)
-		if (wait->deadlock[i] < thread->tid)
-			return;
-	if (!wait->deadlock_length)
-		return;
-	fprintf(out, "%sDeadlock:%s thread ", color(out, COLOR_RED), color(out, COLOR_RESET));
-	print_thread(out, thread);
-	for (size_t i = 1; i < wait->deadlock_length; i++)
-		fprintf(out, " waits for %d, which", wait->deadlock[i]);
-	if (wait->deadlock_length > 1)
-		fprintf(out, " waits for %d\n\n", thread->tid);
-	else
-		fputs(" waits for itself\n\n", out);
 }
 
 static void print_range(FILE *out, const char *prefix, const char *low, const char *high)
@@ -74,29 +53,40 @@ static void print_range(FILE *out, const char *prefix, const char *low, const ch
 		fprintf(out, " to %s", high);
 }
 
+static const char *state_in_words(const struct thread *thread)
+{
+	if (wait_of(thread)->deadlock)
+		return "deadlocked";
+	return wait_of(thread)->purpose == AWAITS_THAW ? "frozen" : state_name(thread->state);
+}
+
 static void print_state(FILE *out, const struct group *group)
 {
 	const struct thread *first = group->members[0];
 	u64 shortest = UINT64_MAX, longest = 0, wakeups = 0;
+	bool stays = wait_of(first)->same_place_ns;
 
 	for (size_t i = 0; i < group->nr; i++) {
 		const struct thread *thread = group->members[i];
+		u64 ns = stays ? thread->wait->same_place_ns : thread->blocked_ns;
 
-		shortest = min_u64(shortest, thread->blocked_ns ?: UINT64_MAX);
-		longest = max_u64(longest, thread->blocked_ns);
+		shortest = min_u64(shortest, ns ?: UINT64_MAX);
+		longest = max_u64(longest, ns);
 		wakeups += wait_of(thread)->wakeups_per_second;
 	}
 	fputs(color(out, wait_of(first)->deadlock || first->state == 'D' ? COLOR_RED : COLOR_BOLD),
 	      out);
-	if (wakeups) {
+	if (wakeups && !wait_of(first)->deadlock)
 		fprintf(out, "polling, about %" PRIu64 " wakeups a second%s", wakeups / group->nr,
 			group->nr > 1 ? " each" : "");
-	} else {
-		fputs(wait_of(first)->deadlock ? "deadlocked" : state_name(first->state), out);
-		if (longest)
-			print_range(out, " for ", duration_format(shortest).text,
-				    duration_format(longest).text);
-	}
+	else
+		fputs(state_in_words(first), out);
+	if (stays)
+		fprintf(out, "; it wakes only to wait here again, and has for at least %s",
+			duration_format(shortest).text);
+	else if (longest && !wakeups)
+		print_range(out, " for ", duration_format(shortest).text,
+			    duration_format(longest).text);
 	fprintf(out, "%s\n", color(out, COLOR_RESET));
 }
 
@@ -109,7 +99,7 @@ static void print_heading(FILE *out, const struct group *group)
 		nr_processes += group->members[i]->pid != group->members[i - 1]->pid;
 	if (group->nr == 1) {
 		fputs("Thread ", out);
-		print_thread(out, first);
+		view_thread_name(out, first);
 	} else {
 		fprintf(out, "%zu threads", group->nr);
 	}
@@ -124,23 +114,11 @@ static void print_heading(FILE *out, const struct group *group)
 
 	for (size_t i = 0; i < group->nr && i < THREADS_SHOWN; i++) {
 		fputs(i ? ", " : "  threads  ", out);
-		print_thread(out, group->members[i]);
+		view_thread_name(out, group->members[i]);
 	}
 	if (group->nr > THREADS_SHOWN)
 		fprintf(out, " and %zu more", group->nr - THREADS_SHOWN);
 	fputc('\n', out);
-}
-
-static char *wait_in_words(const struct wait *wait)
-{
-	char *resource = wait_resource_in_words(wait), *text = xstrdup(wait->syscall);
-
-	if (resource)
-		text_append(&text, " on %s", resource);
-	if (wait->has_timeout)
-		text_append(&text, ", timeout %s", duration_format(wait->timeout_ns).text);
-	free(resource);
-	return text;
 }
 
 /* A line for each different thing that the members wait for. */
@@ -187,7 +165,7 @@ static void print_kernel_frames(FILE *out, struct stack kernel)
 		fputc('\n', out);
 }
 
-static void print_source(FILE *out, const struct stack *stack)
+static void print_source(FILE *out, const struct stack *stack, bool sampled)
 {
 	const char *flags[MAX_FLAG_NAMES];
 	size_t nr_flags = flag_names(stack->flags, flags);
@@ -196,46 +174,61 @@ static void print_source(FILE *out, const struct stack *stack)
 	for (size_t i = 0; i < stack->nr_frames; i++)
 		joined |= stack->frames[i].origin == ORIGIN_UNWIND && stack->source == ORIGIN_LBR;
 	fprintf(out, "  stack    from %s%s", origin_name(stack->source), joined ? " and unwind" :
-		"");
+		sampled ? " of a sample" : "");
 	for (size_t i = 0; i < nr_flags; i++)
 		fprintf(out, ", %s%s%s", color(out, COLOR_YELLOW), flags[i],
 			color(out, COLOR_RESET));
 	fputc('\n', out);
 }
 
-static void print_group(FILE *out, const struct group *group, bool source_lines)
+void view_thread_stacks(const struct report *report, const struct thread *thread,
+			struct hashmap *files)
+{
+	FILE *out = report->out;
+
+	print_kernel_frames(out, stack_kernel_part(&thread->stack));
+	if (thread->note) {
+		fputs("  note     ", out);
+		color_print_name(out, COLOR_YELLOW, thread->note);
+		fputc('\n', out);
+	}
+	if (stack_user_part(&thread->stack).nr_frames) {
+		print_source(out, &thread->stack, thread->sampled);
+		view_stack_text_once(out, &thread->stack, report->source_lines, files);
+	}
+	if (thread->record.nr_branches)
+		view_branches_text(out, &thread->record, HISTORY_BRIEF);
+}
+
+static void print_group(const struct report *report, const struct group *group,
+			struct hashmap *files)
 {
 	const struct thread *first = group->members[0];
 
-	print_heading(out, group);
+	print_heading(report->out, group);
+	/* The summary has a process that is the only one. */
+	if (report->snapshot->nr_processes > 1)
+		view_process_text(report->out, snapshot_process_of(report->snapshot, first));
 	if (wait_of(first)->syscall)
-		print_waits(out, group);
-	print_kernel_frames(out, stack_kernel_part(&first->stack));
-	if (first->note) {
-		fputs("  note     ", out);
-		color_print_name(out, COLOR_YELLOW, first->note);
-		fputc('\n', out);
-	}
-	if (stack_user_part(&first->stack).nr_frames) {
-		print_source(out, &first->stack);
-		view_stack_text(out, &first->stack, source_lines);
-	}
-	if (first->record.nr_branches)
-		view_branches_text(out, &first->record, HISTORY_BRIEF);
+		print_waits(report->out, group);
+	view_thread_stacks(report, first, files);
 }
 
 void view_threads_text(struct report *report)
 {
+	struct hashmap files = { };
 	struct group *groups;
-	size_t nr_groups = groups_make(report->snapshot, &groups);
+	size_t nr_groups = groups_make(report->snapshot, &groups), printed = 0;
 
-	for (size_t i = 0; i < report->snapshot->nr_threads; i++)
-		print_deadlock(report->out, &report->snapshot->threads[i]);
+	view_threads_summary(report->out, report->snapshot);
 	for (size_t i = 0; i < nr_groups; i++) {
-		if (i)
+		print_group(report, &groups[i], &files);
+		printed += groups[i].nr;
+		if (printed < report->snapshot->nr_threads)
 			fputc('\n', report->out);
-		print_group(report->out, &groups[i], report->source_lines);
 	}
+	view_folded_threads(report->out, report->snapshot);
 	groups_free(groups, nr_groups);
+	hashmap_clear(&files, NULL);
 	view_tasks_text(report->out, &report->snapshot->tasks);
 }

@@ -170,7 +170,7 @@ fi
 
 run "$LBRTOOL" show 2147483647
 is "no such process" "$status|$out|$err" '1||lbrtool: no such process: 2147483647'
-for command in '' nonsense show 'show x' 'show 0' 'show --all 1' 'show --source x 1' \
+for command in '' nonsense show 'show ,' 'show 0' 'show --all 1' 'show --source x 1' \
 	'show --min-wait soon 1' 'show --state Q 1' 'show --name' 'show --nonsense' arm \
 	'arm --mode off 1' 'arm --all 1' 'arm --ring-size 9 1' disarm run 'status x'; do
 	# shellcheck disable=SC2086 # several words

@@ -86,7 +86,7 @@ is "a JIT map" "$(query '.threads[0].frames[0].function' "$pid")" 'LazyCompile:*
 touch -d '1 day ago' "/tmp/perf-$pid.map"
 run "$LBRTOOL" show "$pid"
 like "one left by an earlier process gives a warning" "$err" 'JIT map .* is older than the process'
-unlike "and no name" "$out" LazyCompile
+unlike "and no name" "$out" '#0 +LazyCompile'
 
 if ! unshare --mount --pid --fork true 2>/dev/null; then
 	skip "deleted libraries, and namespaces" "needs CAP_SYS_ADMIN"

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <unistd.h>
 
 #include "host/sockets.h"
@@ -20,6 +21,7 @@ static struct descriptor *read_descriptor(struct live_process *process, int fd)
 	ssize_t length;
 
 	*array_add(snapshot->descriptors, snapshot->nr_descriptors) = descriptor;
+	descriptor->pid = process->pid;
 	descriptor->fd = fd;
 	snprintf(link, sizeof(link), "/proc/%d/fd/%d", process->living_tid, fd);
 	length = readlink(link, target, sizeof(target) - 1);
@@ -29,24 +31,29 @@ static struct descriptor *read_descriptor(struct live_process *process, int fd)
 	}
 	descriptor->kind = DESCRIPTOR_FILE;
 	descriptor->target = xstrndup(target, length);
-	if (!strncmp(descriptor->target, "socket:[", strlen("socket:["))) {
+	if (descriptor_is(descriptor, "socket:[")) {
 		descriptor->kind = DESCRIPTOR_SOCKET;
-		socket_describe(process->living_tid, descriptor);
+		socket_describe(process->living_tid, descriptor, process->options->follow_waits);
 	}
 	return descriptor;
 }
 
+/* Each line is "tfd: FD events: HEX ...". */
 static void read_epoll(struct live_process *process, struct descriptor *epoll)
 {
 	char *info = file_read(NULL, "/proc/%d/fdinfo/%d", process->living_tid, epoll->fd);
-	struct descriptor_set *watched = &epoll->watched;
+	char *rest = info, *line;
 
 	epoll->kind = DESCRIPTOR_EPOLL;
-	for (char *at = info; at && (at = strstr(at, "\ntfd:")); watched->count++) {
-		int fd = (int)strtol(at + strlen("\ntfd:"), &at, 10);
+	while ((line = strsep(&rest, "\n"))) {
+		const char *events = strstr(line, "events:");
 
-		if (watched->count < ARRAY_SIZE(watched->first))
-			watched->first[watched->count] = read_descriptor(process, fd);
+		if (strncmp(line, "tfd:", strlen("tfd:")) != 0 || !events)
+			continue;
+		*array_add(epoll->watched.all, epoll->watched.count) = (struct watch){
+			read_descriptor(process, (int)strtol(line + strlen("tfd:"), NULL, 10)),
+			.for_writing = strtoul(events + strlen("events:"), NULL, 16) & EPOLLOUT,
+		};
 	}
 	free(info);
 }
@@ -54,20 +61,29 @@ static void read_epoll(struct live_process *process, struct descriptor *epoll)
 static const struct descriptor *describe_descriptor(struct live_process *process, int fd)
 {
 	struct hashmap_entry *entry = hashmap_insert(&process->descriptors, &fd, sizeof(fd));
-	struct descriptor *descriptor = entry->value;
+	struct descriptor *descriptor = entry->value ?: hashmap_get(&process->epolls, &fd,
+								    sizeof(fd));
 
 	if (descriptor)
 		return descriptor;
 	descriptor = read_descriptor(process, fd);
-	if (descriptor->target && !strcmp(descriptor->target, "anon_inode:[eventpoll]"))
+	if (descriptor_is(descriptor, "anon_inode:[eventpoll]")) {
 		read_epoll(process, descriptor);
+		hashmap_insert(&process->epolls, &fd, sizeof(fd))->value = descriptor;
+	}
 	entry->value = descriptor;
 	return descriptor;
 }
 
-void descriptor_set_add(struct descriptor_set *set, struct live_process *process, int fd)
+bool descriptor_is(const struct descriptor *descriptor, const char *start_of_target)
 {
-	if (set->count < ARRAY_SIZE(set->first))
-		set->first[set->count] = describe_descriptor(process, fd);
-	set->count++;
+	return descriptor->target &&
+	       !strncmp(descriptor->target, start_of_target, strlen(start_of_target));
+}
+
+void descriptor_set_add(struct descriptor_set *set, struct live_process *process, int fd,
+			bool for_writing)
+{
+	*array_add(set->all, set->count) =
+		(struct watch){ describe_descriptor(process, fd), for_writing };
 }

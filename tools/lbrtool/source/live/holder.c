@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Who holds the lock that a thread waits for. */
+/* Who holds the futex that a thread waits on: a mutex, an rwlock or the exit of a thread. */
 #include <linux/futex.h>
 #include <string.h>
 
 #include "source/live/process.h"
-#include "util/alloc.h"
-#include "util/file.h"
+#include "symbols/variables.h"
 
 #define MUTEX_CONTENDED		2
 #define MUTEX_KIND_BITS		0x3f3
 #define MUTEX_MAX_USERS		0xffff
-#define OFD_LOCK_PID		(-1)
+#define RWLOCK_WRITE_HELD	3	/* in readers: a write phase, and a writer has the lock */
+#define RWLOCK_FUTEX_USED	2
+#define RWLOCK_AWAITED		(1 | RWLOCK_FUTEX_USED)
 
 /* glibc's pthread_mutex_t. In 32-bit programs the last two are swapped. */
 struct glibc_mutex {
@@ -19,6 +20,16 @@ struct glibc_mutex {
 	u32 owner;
 	u32 users;
 	u32 kind;
+};
+
+/* glibc's pthread_rwlock_t. */
+struct glibc_rwlock {
+	u32 readers;
+	u32 writers;
+	u32 phase_futex;
+	u32 writers_futex;
+	u32 padding[2];
+	u32 writer[2];		/* the second in 32-bit programs */
 };
 
 /* Finds a thread by the id that it has in its own pid namespace, which is what a lock holds. */
@@ -74,76 +85,100 @@ static bool is_in_function(const struct live_thread *thread, const char *part_of
 	return false;
 }
 
-void describe_futex(struct live_thread *thread, struct wait *wait)
+/* The writer that holds a glibc rwlock, or 0. Moves @address from the futex to the lock. */
+static u32 rwlock_writer(struct live_thread *thread, u64 *address)
+{
+	static const size_t futexes[] = {
+		offsetof(struct glibc_rwlock, phase_futex),
+		offsetof(struct glibc_rwlock, writers_futex),
+	};
+	struct glibc_rwlock lock;
+
+	for (size_t i = 0; i < ARRAY_SIZE(futexes); i++) {
+		if (thread_read_data(thread, *address - futexes[i], &lock, sizeof(lock)) &&
+		    (lock.readers & RWLOCK_WRITE_HELD) == RWLOCK_WRITE_HELD &&
+		    (lock.phase_futex | RWLOCK_FUTEX_USED) == RWLOCK_AWAITED &&
+		    (lock.writers_futex | RWLOCK_FUTEX_USED) == RWLOCK_AWAITED) {
+			*address -= futexes[i];
+			return lock.writer[thread->probe->is_32bit];
+		}
+	}
+	return 0;
+}
+
+/* A lock in shared memory may be held by a thread of another process. */
+static pid_t find_owner(struct live_thread *thread, const struct wait *wait, u32 owner)
+{
+	pid_t holder = process_find_thread(thread->process, owner);
+
+	if (!holder && wait->resource.kind != RESOURCE_FUTEX &&
+	    !(wait->args[1] & FUTEX_PRIVATE_FLAG) && !proc_pid_level(thread->process->pid) &&
+	    proc_pid_of((pid_t)owner))
+		return (pid_t)owner;
+	return holder;
+}
+
+static void find_lock(struct live_thread *thread, struct wait *wait)
 {
 	u32 command = wait->args[1] & FUTEX_CMD_MASK, expected = wait->args[2], owner = 0;
-	u64 address = wait->args[0];
-	pid_t holder = 0;
+	struct resource *lock = &wait->resource;
+	pid_t holder;
 
 	if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2) {
-		if (thread_read_data(thread, address, &owner, sizeof(owner)))
+		if (thread_read_data(thread, lock->address, &owner, sizeof(owner)))
 			owner &= FUTEX_TID_MASK;
+	} else if (expected == RWLOCK_AWAITED && is_in_function(thread, "pthread_rwlock")) {
+		owner = rwlock_writer(thread, &lock->address);
+		lock->kind = owner ? RESOURCE_RWLOCK : RESOURCE_FUTEX;
 	} else if (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) {
-		owner = mutex_owner(thread, address, expected);
+		owner = mutex_owner(thread, lock->address, expected);
 	}
-	wait->resource = (struct resource){ RESOURCE_FUTEX, address, .id = (pid_t)owner };
-	if (owner) {
-		holder = process_find_thread(thread->process, owner);
-		if (holder || is_in_function(thread, "pthread_mutex"))
-			wait->resource.kind = RESOURCE_MUTEX;
-	} else if (command == FUTEX_WAIT_BITSET && !(wait->args[1] & FUTEX_PRIVATE_FLAG) &&
-		   expected > 1 && process_find_thread(thread->process, expected)) {
-		/* pthread_join() waits for the kernel to clear the thread's id. */
-		holder = process_find_thread(thread->process, expected);
-		wait->resource.kind = RESOURCE_THREAD_EXIT;
-	}
+	if (!owner)
+		return;
+	lock->id = (pid_t)owner;
+	if (lock->kind == RESOURCE_FUTEX && (process_find_thread(thread->process, owner) ||
+					     is_in_function(thread, "pthread_mutex")))
+		lock->kind = RESOURCE_MUTEX;
+	holder = find_owner(thread, wait, owner);
 	if (holder)
-		*array_add(wait->holders, wait->nr_holders) = (struct holder){ .id = holder };
-	if (wait->resource.kind == RESOURCE_FUTEX && is_in_function(thread, "pthread_cond"))
-		wait->resource.kind = RESOURCE_CONDITION;
+		wait_add_holder(wait, (struct holder){ .id = holder });
 }
 
-/*
- * /proc/locks lists each lock, "1: FLOCK ADVISORY WRITE PID DEV:INODE ...", and
- * then its waiters in the same form with "->" after the number. Waiters for
- * different ranges of a file can look alike: then the holder is unknown, and 0.
- */
-static pid_t lock_holder(pid_t waiter, u64 inode)
+/* pthread_join() waits for the kernel to clear the thread's id. */
+static void find_joined(struct live_thread *thread, struct wait *wait)
 {
-	char *text = file_read(NULL, "/proc/locks"), *rest = text, *line;
-	pid_t holder = 0, found = 0;
+	u32 expected = wait->args[2];
+	pid_t joined;
 
-	while ((line = strsep(&rest, "\n"))) {
-		bool waits = strstr(line, "->");
-		char *field = strstr(line, "WRITE") ?: strstr(line, "READ");
-		pid_t pid;
-
-		if (!field)
-			continue;
-		pid = (pid_t)strtol(strchrnul(field, ' '), &field, 10);
-		field = strrchr(field, ':');
-		if (!waits)
-			holder = pid;
-		else if (pid == waiter && field &&
-			 (inode ? strtoull(field + 1, NULL, 10) == inode : pid != OFD_LOCK_PID))
-			found = holder > 0 && (!found || found == holder) ? holder : -1;
-	}
-	free(text);
-	return found > 0 ? found : 0;
+	if ((wait->args[1] & FUTEX_CMD_MASK) != FUTEX_WAIT_BITSET ||
+	    (wait->args[1] & FUTEX_PRIVATE_FLAG) || expected <= 1)
+		return;
+	joined = process_find_thread(thread->process, expected);
+	if (!joined)
+		return;
+	wait->resource.kind = RESOURCE_THREAD_EXIT;
+	wait->resource.id = joined;
+	wait_add_holder(wait, (struct holder){ joined, .role = HOLDER_JOINED, .tie = TIE_INPUT });
 }
 
-void describe_file_lock(struct live_thread *thread, struct wait *wait)
+void describe_futex(struct live_thread *thread, struct wait *wait)
 {
-	pid_t waiter = (int)wait->args[1] == F_OFD_SETLKW ? OFD_LOCK_PID : thread->process->pid;
-	int fd = (int)wait->args[0];
-	char *info = file_read(NULL, "/proc/%d/fdinfo/%d", thread->probe->tid, fd);
-	pid_t holder = lock_holder(waiter, strtoull(status_field(info, "ino"), NULL, 10));
+	struct resource *resource = &wait->resource;
+	struct live_process *process = thread->process;
+	bool is_lock;
 
-	wait->resource.kind = RESOURCE_FILE_LOCK;
-	descriptor_set_add(&wait->resource.descriptors, thread->process, fd);
-	if (holder)
-		*array_add(wait->holders, wait->nr_holders) = (struct holder){
-			holder, .is_process = true, .comm = file_read_line("/proc/%d/comm", holder),
-		};
-	free(info);
+	*resource = (struct resource){ RESOURCE_FUTEX, .address = wait->args[0] };
+	find_lock(thread, wait);
+	if (!resource->id)
+		find_joined(thread, wait);
+	if (resource->kind == RESOURCE_FUTEX && is_in_function(thread, "pthread_cond"))
+		resource->kind = RESOURCE_CONDITION;
+
+	is_lock = resource->kind == RESOURCE_MUTEX || resource->kind == RESOURCE_RWLOCK ||
+		  is_in_function(thread, "pthread_rwlock") || is_in_function(thread, "lll_lock");
+	if (!is_lock && !wait->nr_holders)
+		wait->purpose = AWAITS_WORK;
+	/* Source lbr promises to do without the maps. */
+	if (is_lock && process->options->source != ORIGIN_LBR && process_maps(process))
+		resource->variable = variable_name(process_maps(process), resource->address);
 }

@@ -9,6 +9,7 @@
 #include "host/killable.h"
 #include "source/live/probe.h"
 #include "util/alloc.h"
+#include "util/duration.h"
 #include "util/error.h"
 #include "util/file.h"
 
@@ -23,6 +24,8 @@
 #define PAGE_SIZE		4096UL
 #define STACK_AT_LEAST		1024
 #define ATTEMPTS		4
+#define COMMAND_MAX		4096
+#define PF_EXITING		0x00000004
 #define PF_KTHREAD		0x00200000
 
 /* Fields of a stat file, counted from the state. */
@@ -123,6 +126,7 @@ static void read_stat(const struct prober *prober)
 	set_comm(probe, open + 1, close - open - 1);
 	probe->state = close[2];
 	probe->is_kernel_thread = stat_field(close, STAT_FLAGS) & PF_KTHREAD;
+	probe->is_exiting = stat_field(close, STAT_FLAGS) & PF_EXITING;
 	probe->is_32bit = stat_field(close, STAT_START_STACK) <= UINT32_MAX;
 	probe->cpu = stat_field(close, STAT_PROCESSOR);
 }
@@ -201,6 +205,7 @@ static void read_thread(struct prober *prober, pid_t tid)
 	*probe = (struct probe){
 		.total_size = sizeof(*probe),
 		.tid = tid,
+		.time_ns = monotonic_ns(),
 		.runs = count_runs(prober, tid),
 		.registers_error = -ETIMEDOUT,
 		.lbr = unread, .kernel_stack = unread, .wchan = unread, .stack = unread,
@@ -222,6 +227,14 @@ static void read_thread(struct prober *prober, pid_t tid)
 	if (!probe->registers_error &&
 	    (probe->state == 'R' || count_runs(prober, tid) != probe->runs))
 		probe->registers_error = -EBUSY;
+	/* A read that failed may have met the end of the thread. */
+	if ((batch->parts & PROBE_STATE) && probe->registers_error != -EBUSY &&
+	    (probe->registers_error || probe->stack.size <= 0)) {
+		bool is_32bit = probe->is_32bit;
+
+		read_stat(prober);
+		probe->is_32bit = is_32bit;
+	}
 }
 
 static bool has_switch_time(const struct probe *probe)
@@ -368,4 +381,25 @@ char *probe_maps(pid_t tid)
 		return xstrndup(buffer, size);
 	errno = -size;
 	return NULL;
+}
+
+static int command_job(void *buffer)
+{
+	return (int)read_at(AT_FDCWD, (char *)buffer + COMMAND_MAX, buffer, COMMAND_MAX);
+}
+
+char *probe_command(pid_t tid)
+{
+	char *buffer = killable_buffer();
+	int size;
+
+	snprintf(buffer + COMMAND_MAX, PAGE_SIZE, "/proc/%d/cmdline", tid);
+	size = killable_run(command_job);
+	/* A program that rewrites its arguments pads them. */
+	while (size > 0 && (!buffer[size - 1] || buffer[size - 1] == ' '))
+		size--;
+	for (int i = 0; i < size; i++)
+		buffer[i] = buffer[i] ?: ' ';
+	errno = size < 0 ? -size : ENODATA;
+	return size > 0 ? xstrndup(buffer, size) : NULL;
 }

@@ -27,10 +27,12 @@ struct probe {
 	pid_t tid;
 	bool gone;
 	bool is_kernel_thread;
+	bool is_exiting;	/* so its memory may be gone, and its files belong to root */
 	bool is_32bit;		/* judged by its addresses: nothing in /proc says so */
 	char state;
 	char comm[64];
 	u32 cpu;
+	u64 time_ns;		/* when it was probed */
 	u64 idle_ns;		/* since it last ran; 0 if unknown */
 	u64 runs;		/* see thread_runs() */
 
@@ -64,6 +66,8 @@ size_t probe_threads(pid_t pid, const pid_t *tids, size_t nr_tids, unsigned int 
 		     struct probe **probes);
 /* The text of a maps file, for the caller to free; or NULL and errno. */
 char *probe_maps(pid_t tid);
+/* The start of the command line, joined by spaces, in the same way. */
+char *probe_command(pid_t tid);
 
 /* schedule.c */
 

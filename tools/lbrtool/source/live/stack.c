@@ -38,7 +38,14 @@ static bool all_registers(void *context, struct registers *registers)
 {
 	const struct live_thread *thread = context;
 
-	return bpf_complete_registers(thread->probe->tid, registers);
+	return !thread->runner && bpf_complete_registers(thread->probe->tid, registers);
+}
+
+static bool read_sampled_stack(void *context, u64 address, void *data, size_t size)
+{
+	const struct live_thread *thread = context;
+
+	return runner_read_stack(thread->runner, address, data, size);
 }
 
 static void read_record(struct live_thread *thread)
@@ -87,6 +94,10 @@ static unsigned int explain_error(struct live_thread *thread, int error)
 {
 	char **note = &thread->result->note;
 
+	if (thread->probe->is_exiting || error == -ESRCH || error == -ENOENT) {
+		*note = xstrdup("it is exiting");
+		return 0;
+	}
 	if (is_denied(error))
 		*note = xstrdup("no ptrace access to the process");
 	else if (error == -ETIMEDOUT)
@@ -121,7 +132,8 @@ unsigned int thread_find_stack(struct live_thread *thread, enum origin source)
 {
 	const struct probe *probe = thread->probe;
 	int error = probe->registers_error ?: (probe->stack.size < 0 ? probe->stack.size : 0);
-	unsigned int lacks = is_denied(probe->kernel_stack.size) ? LIVE_NO_KERNEL_STACK : 0;
+	unsigned int lacks = is_denied(probe->kernel_stack.size) && !probe->is_exiting ?
+			     LIVE_NO_KERNEL_STACK : 0;
 	struct address_space *recorded = &thread->process->recorded;
 	const struct record *record = &thread->result->record;
 	struct stack kernel = read_kernel_frames(probe);
@@ -134,6 +146,12 @@ unsigned int thread_find_stack(struct live_thread *thread, enum origin source)
 	};
 
 	read_record(thread);
+	if (thread->runner) {
+		capture.registers = thread->runner->registers;
+		capture.read = read_sampled_stack;
+		capture.record = NULL;
+		thread->result->sampled = true;
+	}
 	if (source == ORIGIN_LBR && !record->calls.nr_frames)
 		lacks |= explain_no_record(thread);
 	else if (source != ORIGIN_LBR || !record->nr_branches)
