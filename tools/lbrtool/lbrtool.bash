@@ -17,6 +17,16 @@ _lbrtool_pids() {
 	_lbrtool_words "${pids[*]#/proc/}"
 }
 
+_lbrtool_processes() {
+	local names
+
+	_lbrtool_pids
+	[[ $current == [^0-9]* ]] || return 0
+	# compgen expands its words, so only plain names are offered.
+	mapfile -t names < <(grep -h -s -x -E '[[:alnum:]_.+-]+' /proc/[0-9]*/comm | sort -u)
+	_lbrtool_words "${names[*]}"
+}
+
 # Fails if the option takes no value.
 _lbrtool_value() {
 	case $1 in
@@ -31,6 +41,7 @@ _lbrtool_value() {
 	-f | --format) _lbrtool_words 'text json folded pprof trace html branches' ;;
 	--stacks) _lbrtool_words 'auto lbr copy' ;;
 	--state) _lbrtool_words 'D S R' ;;
+	--idle) _lbrtool_words 'show hide' ;;
 	--then) _lbrtool_words 'kill continue' ;;
 	--stop-after)
 		compopt -o nospace 2>/dev/null
@@ -62,7 +73,8 @@ _lbrtool() {
 			sed -n 's/^  \(-., \|    \)\(--[a-z-]*\).*/\2/p')"
 	else
 		case $command in
-		arm | disarm | show | freeze | thaw) _lbrtool_pids ;;
+		arm | disarm | freeze | thaw) _lbrtool_pids ;;
+		show | why) _lbrtool_processes ;;
 		report) _lbrtool_paths -f "$current" ;;
 		run) _lbrtool_paths -c "$current" ;;
 		esac

@@ -14,6 +14,7 @@ int cmd_arm(int argc, char **argv);
 int cmd_disarm(int argc, char **argv);
 int cmd_run(int argc, char **argv);
 int cmd_show(int argc, char **argv);
+int cmd_why(int argc, char **argv);
 int cmd_record(int argc, char **argv);
 int cmd_report(int argc, char **argv);
 int cmd_freeze(int argc, char **argv);

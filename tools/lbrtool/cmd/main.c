@@ -22,6 +22,7 @@ static const struct command {
 	{ "disarm", cmd_disarm, "stop that" },
 	{ "run", cmd_run, "start a command, armed" },
 	{ "show", cmd_show, "where each thread is blocked now" },
+	{ "why", cmd_why, "follow a wait, across processes, to its cause" },
 	{ "freeze", cmd_freeze, "keep the records of a process as they are" },
 	{ "thaw", cmd_thaw, "let them go on" },
 	{ "record", cmd_record, "record every block, with its length" },
