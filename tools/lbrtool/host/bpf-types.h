@@ -37,7 +37,27 @@ struct mm_struct {
 	unsigned long start_stack;
 };
 
+struct atomic_word {
+	long counter;
+};
+
+struct list_head {
+	struct list_head *next;
+};
+
+struct mutex {
+	struct atomic_word owner;
+	struct list_head wait_list;
+};
+
+struct rw_semaphore {
+	struct atomic_word count;
+	struct atomic_word owner;
+	struct list_head wait_list;
+};
+
 struct task_struct {
+	void *stack;
 	unsigned int flags;
 	struct mm_struct *mm;
 	int pid;

@@ -52,6 +52,26 @@ ssize_t loader_iterate(struct bpf_link *link, void *output, size_t size)
 	return got;
 }
 
+bool loader_ask_thread(const struct bpf_program *iterator, pid_t tid, void *output, size_t size)
+{
+	struct bpf_iter_attach_opts options;
+	union bpf_iter_link_info only;
+	struct bpf_link *link;
+	bool filled;
+
+	/* libbpf and the kernel refuse padding that is not zero. */
+	memset(&options, 0, sizeof(options));
+	memset(&only, 0, sizeof(only));
+	only.task.tid = tid;
+	options.sz = sizeof(options);
+	options.link_info = &only;
+	options.link_info_len = sizeof(only);
+	link = bpf_program__attach_iter(iterator, &options);
+	filled = link && loader_iterate(link, output, size) == (ssize_t)size;
+	bpf_link__destroy(link);
+	return filled;
+}
+
 bool kernel_has_function(const char *name)
 {
 	struct btf *btf = btf__parse_raw(KERNEL_BTF);

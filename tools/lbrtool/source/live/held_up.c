@@ -65,5 +65,6 @@ void describe_held_up(struct live_thread *thread, struct wait *wait)
 	} else if (result->state == 'D' && wait->resource.kind != RESOURCE_CHILD) {
 		/* It has not got as far as waiting for what its arguments name. */
 		forget_holders(wait, AWAITS_UNKNOWN);
+		describe_kernel_lock(thread, wait);
 	}
 }

@@ -81,6 +81,9 @@ void describe_other_ends(struct live_thread *thread, struct wait *wait);
 /* held_up.c: replaces the holders if the thread does not wait for what its call names. */
 void describe_held_up(struct live_thread *thread, struct wait *wait);
 
+/* kernel_lock.c: adds the owner of a kernel mutex or rwsem, if BPF is allowed and finds one. */
+void describe_kernel_lock(struct live_thread *thread, struct wait *wait);
+
 /* timeout.c */
 enum timeout_form {
 	TIMEOUT_NONE,
