@@ -23,6 +23,22 @@ char *path_folded(const struct path *path)
 	return line;
 }
 
+char *place_folded(const struct place *place)
+{
+	const struct site_list *halves[] = { place->user, place->kernel };
+	const char *flags[MAX_FLAG_NAMES];
+	size_t nr_flags = flag_names(place->user->flags, flags);
+	char *line = NULL;
+
+	folded_append(&line, place->comm[0] ? place->comm : "[unknown]");
+	for (size_t i = 0; i < nr_flags; i++)
+		text_append(&line, ";[%s]", flags[i]);
+	for (size_t half = 0; half < ARRAY_SIZE(halves); half++)
+		for (size_t i = halves[half]->depth; i--;)
+			folded_append(&line, halves[half]->sites[i]->label);
+	return line;
+}
+
 /* @positions maps a line to its index plus one. */
 static struct fold *find_fold(struct folds *folds, struct hashmap *positions,
 			      const struct path *path)
@@ -69,6 +85,26 @@ struct folds folds_make(const struct profile *profile, const struct profile *bas
 	if (folds.folds)
 		qsort(folds.folds, folds.count, sizeof(*folds.folds), compare_folds);
 	return folds;
+}
+
+void folds_agree_on_idle(struct profile *profile, struct profile *baseline)
+{
+	struct profile *both[] = { profile, baseline };
+	struct hashmap at_work = {};
+
+	/* The first round finds the lines that are not idle, and the second spreads that. */
+	for (size_t round = 0; round < 2 * ARRAY_SIZE(both); round++) {
+		for (size_t i = 0; i < both[round % 2]->nr_paths; i++) {
+			struct path *path = both[round % 2]->paths[i];
+			char *line = path_folded(path);
+
+			if (!path->idle)
+				hashmap_insert(&at_work, line, strlen(line))->value = path;
+			path->idle = !hashmap_get(&at_work, line, strlen(line));
+			free(line);
+		}
+	}
+	hashmap_clear(&at_work, NULL);
 }
 
 void folds_free(struct folds *folds)

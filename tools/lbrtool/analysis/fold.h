@@ -21,8 +21,12 @@ struct folds {
 void folded_append(char **line, const char *name);
 /* "comm;outer;...;inner", escaped. The caller frees it. */
 char *path_folded(const struct path *path);
+/* The same for a waker's place. */
+char *place_folded(const struct place *place);
 /* @baseline may be NULL. */
 struct folds folds_make(const struct profile *profile, const struct profile *baseline);
+/* Leaves a path idle only if its names are idle in both, so that hiding invents no change. */
+void folds_agree_on_idle(struct profile *profile, struct profile *baseline);
 void folds_free(struct folds *folds);
 
 static inline u64 distance_u64(u64 a, u64 b)

@@ -60,28 +60,25 @@ static struct path *find_path(struct profile *profile, const struct resolved *re
 
 	if (path->place)
 		return path;
-	path->id = profile->nr_paths;
+	path->id = profile->paths_by_key.count - 1;
 	path->place = resolved->place;
 	path->kernel = resolved->kernel;
 	path->kind = kind;
 	path->block_flags = block->flags & BLOCK_ESTIMATED;
 	draw_outline(profile, path);
-	*array_add(profile->paths, profile->nr_paths) = path;
 	return path;
 }
 
-static void add_waker(struct profile *profile, struct path *path, const struct block *block,
-		      const struct place *place)
+/* Returns the last step of the block's chain. */
+static const struct waker_step *add_waker(struct profile *profile, struct path *path,
+					  const struct block *block, const struct place *woken_from)
 {
-	const void *key[] = { path, place };
-	struct path_waker *waker = hashmap_get_or_new(&profile->wakers, key, sizeof(key),
-						      sizeof(*waker));
+	const struct waker_step *last;
+	struct waker_step *first = wakers_follow(&profile->wakers, path, block, woken_from, &last);
 
-	if (!waker->place)
-		*array_add(path->wakers, path->nr_wakers) = waker;
-	waker->place = place;
-	waker->time_ns += block->length_ns;
-	waker->count += block->count;
+	if (block->count && first->count == block->count)
+		*array_add(path->wakers, path->nr_wakers) = first;
+	return last;
 }
 
 static void add_tid(struct path *path, pid_t tid)
@@ -121,28 +118,29 @@ static void cover(struct profile *profile, u64 start_ns, u64 end_ns)
 	profile->end_ns = max_u64(profile->end_ns, end_ns);
 }
 
-static void add_block(struct block_sink *sink, const struct block *block)
+static bool passes_filter(const struct profile *profile, const struct block *block,
+			  struct resolved *resolved)
 {
-	struct profile *profile = profile_of(sink);
-	u64 start = block->count > 1 ? block->end_ns : block_start_ns(block), longest;
-	struct resolved *resolved;
-	struct path *path;
+	const struct filter *filter = &profile->options.filter;
+	const struct place *place = resolved->place;
 
-	if (block->flags & BLOCK_BASE_STACK) {
-		resolve_set_base(profile, block);
-		return;
-	}
-	if (!states_include(profile->options.wait_kinds, block->state))
-		return;
-	resolved = resolve_block(profile, block);
-	if (!resolved->path)
-		resolved->path = find_path(profile, resolved, block);
-	path = resolved->path;
+	if (!resolved->filtered)
+		resolved->filtered = filter_passes_comm(filter, place->comm) &&
+				     (filter_passes_sites(filter, place->user) ||
+				      filter_passes_sites(filter, place->kernel)) ?
+				     FILTER_PASSED : FILTER_FAILED;
+	return resolved->filtered == FILTER_PASSED &&
+	       filter_passes_ids(filter, block->pid, block->tid);
+}
 
-	longest = add_lengths(path, block);
+static void add_to_path(struct path *path, const struct block *block,
+			const struct site_list *kernel)
+{
+	u64 longest = add_lengths(path, block);
+
 	if (longest > path->max_ns) {
 		path->max_ns = longest;
-		path->kernel = resolved->kernel;
+		path->kernel = kernel;
 	}
 	path->time_ns += block->length_ns;
 	path->runqueue_ns += path->kind == WAIT_RUNQUEUE ? block->length_ns :
@@ -153,17 +151,57 @@ static void add_block(struct block_sink *sink, const struct block *block)
 	path->cycles += block->cycles;
 	path->instructions += block->instructions;
 	add_tid(path, block->tid);
-	if (block->waker)
-		add_waker(profile, path, block, resolve_waker(profile, block->waker)->place);
-	cover(profile, start, block->end_ns);
-	if (profile->options.added)
-		profile->options.added(profile->options.context, block, path);
+}
+
+static void add_block(struct block_sink *sink, const struct block *block)
+{
+	struct profile *profile = profile_of(sink);
+	bool has_state = states_include(profile->options.wait_kinds, block->state);
+	enum wait_kind kind = wait_kind_of(block->state);
+	const struct waker_step *last_waker = NULL;
+	const struct place *place, *woken_from;
+	struct resolved *resolved;
+	struct path *path = NULL;
+
+	if (block->flags & BLOCK_BASE_STACK) {
+		resolve_set_base(profile, block);
+		return;
+	}
+	/* A block that is left out still tells what is idle, and may be a step in a chain. */
+	if (!has_state && !block->waker)
+		return;
+	cover(profile, block->count > 1 ? block->end_ns : block_start_ns(block), block->end_ns);
+	resolved = resolve_block(profile, block);
+	place = resolved->place;
+	if (kind == WAIT_SLEEPING)
+		idle_add_block(&profile->idle, block, place, resolved->awaited);
+	if (has_state && passes_filter(profile, block, resolved)) {
+		resolved->path = resolved->path ?: find_path(profile, resolved, block);
+		path = resolved->path;
+		add_to_path(path, block, resolved->kernel);
+	} else if (has_state) {
+		profile->nr_filtered += block->count;
+	}
+
+	woken_from = block->waker ? resolve_waker(profile, block->waker)->place : NULL;
+	if (path && woken_from)
+		last_waker = add_waker(profile, path, block, woken_from);
+	if (kind != WAIT_RUNQUEUE)
+		wakers_note_sleep(&profile->wakers, block, place, woken_from);
+	if (path && profile->options.added)
+		profile->options.added(profile->options.context, block, path, last_waker);
 }
 
 static void note_task(struct block_sink *sink, const struct task_event *event)
 {
-	if (event->kind == TASK_EXEC || event->kind == TASK_EXIT)
-		resolve_forget_thread(profile_of(sink), event->tid);
+	struct profile *profile = profile_of(sink);
+
+	if (event->kind != TASK_EXEC && event->kind != TASK_EXIT)
+		return;
+	resolve_forget_thread(profile, event->tid);
+	idle_end_thread(&profile->idle, event->tid, profile->end_ns - profile->start_ns);
+	if (event->kind == TASK_EXIT)
+		wakers_note_exit(&profile->wakers, event->tid);
 }
 
 static void note_loss(struct block_sink *sink, u64 count, u64 time_ns __maybe_unused)
@@ -216,41 +254,83 @@ static int compare_paths(const void *left, const void *right)
 
 static int compare_wakers(const void *left, const void *right)
 {
-	return compare_u64((*(struct path_waker * const *)right)->time_ns,
-			   (*(struct path_waker * const *)left)->time_ns);
+	return compare_u64((*(struct waker_step * const *)right)->time_ns,
+			   (*(struct waker_step * const *)left)->time_ns);
 }
 
-void profile_rank(struct profile *profile)
+static void add_up(struct profile *profile)
 {
 	memset(profile->time_ns, 0, sizeof(profile->time_ns));
 	profile->total_ns = 0;
 	profile->count = 0;
 	for (size_t i = 0; i < profile->nr_paths; i++) {
-		struct path *path = profile->paths[i];
+		const struct path *path = profile->paths[i];
 
 		for (int kind = 0; kind < NR_WAIT_KINDS; kind++)
 			profile->time_ns[kind] += path_time_ns(path, kind);
 		profile->total_ns += path->time_ns;
 		profile->count += path->count;
+	}
+}
+
+void profile_rank(struct profile *profile)
+{
+	struct hashmap_entry *entry;
+
+	idle_decide(&profile->idle, profile->end_ns - profile->start_ns);
+	profile->paths = xreallocarray(profile->paths, profile->paths_by_key.count, sizeof(void *));
+	profile->nr_paths = 0;
+	profile->nr_hidden = 0;
+	profile->hidden_ns = 0;
+	for (size_t at = 0; (entry = hashmap_next(&profile->paths_by_key, &at));) {
+		struct path *path = entry->value;
+
+		path->idle = path->kind == WAIT_SLEEPING && idle_is_idle(&profile->idle, path->place);
+		path->hidden = false;
 		if (path->nr_wakers)
 			qsort(path->wakers, path->nr_wakers, sizeof(*path->wakers), compare_wakers);
+		profile->paths[profile->nr_paths++] = path;
 	}
-	if (profile->nr_paths)
-		qsort(profile->paths, profile->nr_paths, sizeof(*profile->paths), compare_paths);
+	qsort(profile->paths, profile->nr_paths, sizeof(*profile->paths), compare_paths);
+	add_up(profile);
+}
+
+void profile_hide_idle(struct profile *profile)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < profile->nr_paths; i++) {
+		struct path *path = profile->paths[i];
+
+		path->hidden = path->idle;
+		if (path->hidden)
+			profile->hidden_ns += path->time_ns;
+		else
+			profile->paths[kept++] = path;
+	}
+	profile->nr_hidden += profile->nr_paths - kept;
+	profile->nr_paths = kept;
+	add_up(profile);
+}
+
+static void free_path(void *value)
+{
+	struct path *path = value;
+
+	histogram_free(&path->lengths);
+	free(path->outline);
+	free(path->wakers);
+	free(path);
 }
 
 void profile_free(struct profile *profile)
 {
 	if (!profile)
 		return;
-	for (size_t i = 0; i < profile->nr_paths; i++) {
-		histogram_free(&profile->paths[i]->lengths);
-		free(profile->paths[i]->outline);
-		free(profile->paths[i]->wakers);
-	}
 	free(profile->paths);
-	hashmap_clear(&profile->paths_by_key, free);
-	hashmap_clear(&profile->wakers, free);
+	hashmap_clear(&profile->paths_by_key, free_path);
+	idle_free(&profile->idle);
+	wakers_free(&profile->wakers);
 	resolve_free(profile);
 	sites_free(&profile->sites);
 	free(profile);

@@ -3,8 +3,9 @@
 #ifndef LBRTOOL_ANALYSIS_PROFILE_H
 #define LBRTOOL_ANALYSIS_PROFILE_H
 
-#include "model/block.h"
-#include "symbols/sites.h"
+#include "analysis/filter.h"
+#include "analysis/idle.h"
+#include "analysis/wakers.h"
 
 #define PATH_MAX_TIDS 8
 
@@ -27,12 +28,6 @@ struct place {
 	/* Empty unless it tells places apart: on request, or where there is no user stack. */
 	const struct site_list *kernel;
 	bool interrupt;
-};
-
-struct path_waker {
-	const struct place *place;
-	u64 time_ns;
-	u64 count;
 };
 
 /* The blocks of one kind at one place. */
@@ -58,23 +53,27 @@ struct path {
 	pid_t tids[PATH_MAX_TIDS];	/* the first threads seen */
 	size_t nr_tids;
 	bool more_tids;
-	struct path_waker **wakers;	/* by time, once ranked */
+	struct waker_step **wakers;	/* by time, once ranked */
 	size_t nr_wakers;
+	bool idle;		/* its threads wait for work here; set by ranking */
+	bool hidden;		/* left out of the ranking for being idle */
 };
 
 struct profile_options {
 	unsigned int wait_kinds;	/* BIT(enum wait_kind); other blocks are left out */
 	bool kernel_frames;		/* tell paths apart by these too */
 	bool source_lines;
-	/* Sees each block once it has been added. May be NULL. */
-	void (*added)(void *context, const struct block *block, const struct path *path);
+	/* Sees each block once it has been added, with the end of its chain of wakers, if any. */
+	void (*added)(void *context, const struct block *block, const struct path *path,
+		      const struct waker_step *last_waker);
 	void *context;
+	struct filter filter;
 };
 
 struct profile {
 	struct block_sink sink;
 	struct profile_options options;
-	struct path **paths;	/* by time, once ranked */
+	struct path **paths;	/* the ranking, by time. The totals are of these. */
 	size_t nr_paths;
 	u64 time_ns[NR_WAIT_KINDS];
 	u64 total_ns;
@@ -82,9 +81,14 @@ struct profile {
 	u64 start_ns, end_ns;
 	u64 lost;
 	bool truncated;
+	size_t nr_hidden;	/* paths */
+	u64 hidden_ns;
+	u64 nr_filtered;	/* blocks that the filter left out */
 
+	struct idle_judge idle;
+	struct waker_log wakers;
 	struct site_table sites;
-	struct hashmap places, paths_by_key, wakers, bases, resolved;
+	struct hashmap places, paths_by_key, bases, resolved;
 	u64 nr_bases;
 	void *scratch;
 };
@@ -93,6 +97,8 @@ struct profile {
 struct profile *profile_new(const struct profile_options *options);
 /* Sorts the paths and sets the totals, for a view. More blocks may be added afterwards. */
 void profile_rank(struct profile *profile);
+/* Takes the idle paths out of the ranking and the totals. */
+void profile_hide_idle(struct profile *profile);
 void profile_free(struct profile *profile);
 
 u64 path_percentile(const struct path *path, unsigned int percent);
@@ -112,7 +118,10 @@ size_t place_marks(const struct place *place, const struct path *path,
 struct resolved {
 	const struct place *place;
 	const struct site_list *kernel;
-	struct path *path;	/* for the caller to remember */
+	enum awaited awaited;
+	/* The rest is for the caller to remember. */
+	struct path *path;
+	enum { FILTER_UNTRIED, FILTER_PASSED, FILTER_FAILED } filtered;
 };
 
 /* Each result is valid until the next call of either. */

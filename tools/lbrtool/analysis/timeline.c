@@ -11,6 +11,7 @@ static void add_span(struct timeline *timeline, const struct timeline_span *adde
 	u64 key[] = {
 		(u64)added->tid << 32 | __builtin_clzll(mean | 1),
 		added->path->id,
+		(uintptr_t)added->last_waker,
 		added->end_ns >> timeline->shift,
 	};
 	struct hashmap_entry *entry = hashmap_insert(&timeline->spans, key, sizeof(key));
@@ -23,6 +24,7 @@ static void add_span(struct timeline *timeline, const struct timeline_span *adde
 	span->start_ns = min_u64(span->start_ns, added->start_ns);
 	span->end_ns = max_u64(span->end_ns, added->end_ns);
 	span->time_ns += added->time_ns;
+	span->runqueue_ns += added->runqueue_ns;
 	span->count += added->count;
 }
 
@@ -38,16 +40,17 @@ static void coarsen(struct timeline *timeline)
 	hashmap_clear(&fine, free);
 }
 
-void timeline_add(struct timeline *timeline, const struct block *block, const struct path *path)
+void timeline_add(struct timeline *timeline, const struct block *block, const struct path *path,
+		  const struct waker_step *last_waker)
 {
 	struct timeline_span span = {
-		block->tid, path, block_start_ns(block), block->end_ns, block->length_ns,
-		block->count,
+		block->pid, block->tid, path, last_waker, block_start_ns(block), block->end_ns,
+		block->length_ns, min_u64(block->runqueue_ns, block->length_ns), block->count,
 	};
 
 	add_span(timeline, &span);
 	while (timeline->spans.count > TIMELINE_SPANS + timeline->extra_room) {
-		/* At the last shift, all spans differ in thread or path, so none can merge. */
+		/* At the last shift, all spans differ in thread, path or waker, and cannot merge. */
 		if (timeline->shift == LAST_SHIFT)
 			timeline->extra_room += TIMELINE_SPANS;
 		else

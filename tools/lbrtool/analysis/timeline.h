@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * When each block happened, in bounded memory. Past a number of spans, those of
- * one thread, path and rough length that end close together are merged, and
- * "close" widens as often as needed. No time is dropped.
+ * one thread, path, waker and rough length that end close together are merged,
+ * and "close" widens as often as needed. No time is dropped.
  */
 #ifndef LBRTOOL_ANALYSIS_TIMELINE_H
 #define LBRTOOL_ANALYSIS_TIMELINE_H
@@ -12,10 +12,12 @@
 #define TIMELINE_SPANS 60000
 
 struct timeline_span {
-	pid_t tid;
+	pid_t pid, tid;
 	const struct path *path;
+	const struct waker_step *last_waker;	/* or NULL */
 	u64 start_ns, end_ns;
 	u64 time_ns;		/* blocked, between the two */
+	u64 runqueue_ns;
 	u64 count;
 };
 
@@ -26,7 +28,8 @@ struct timeline {
 	size_t extra_room;
 };
 
-void timeline_add(struct timeline *timeline, const struct block *block, const struct path *path);
+void timeline_add(struct timeline *timeline, const struct block *block, const struct path *path,
+		  const struct waker_step *last_waker);
 void timeline_free(struct timeline *timeline);
 
 #endif /* LBRTOOL_ANALYSIS_TIMELINE_H */

@@ -4,7 +4,9 @@
 
 #include <stdio.h>
 
+#include "analysis/filter.h"
 #include "source/collect/recorder.h"
+#include "view/view.h"
 
 #define DEFAULT_RECORDING "lbrtool.data"
 
@@ -42,6 +44,8 @@ struct report_options {
 	unsigned int wait_kinds;	/* BIT(enum wait_kind) */
 	bool kernel_frames;
 	bool no_lines;
+	enum idle_choice idle;
+	struct filter filter;
 };
 
 /* Reads @path ("-" is stdin), and prints. @baseline_path may be NULL. Returns 0 or -1. */

@@ -9,6 +9,7 @@
 #include "util/duration.h"
 #include "util/error.h"
 #include "util/number.h"
+#include "view/view.h"
 
 #define MAX_OPTIONS	32
 #define STATE_LETTERS	"RSD" RARE_STATES
@@ -144,4 +145,12 @@ const char *option_wait_kinds(const char *text, void *mask)
 	if (strchr(text, 'S'))
 		*kinds &= ALL_WAIT_KINDS;
 	return problem;
+}
+
+const char *option_idle(const char *text, void *choice)
+{
+	bool shows = !strcmp(text, "show");
+
+	*(enum idle_choice *)choice = shows ? IDLE_SHOW : IDLE_HIDE;
+	return shows || !strcmp(text, "hide") ? NULL : "give show or hide";
 }

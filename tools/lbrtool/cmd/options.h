@@ -44,5 +44,6 @@ const char *option_time_above_zero(const char *text, void *ns);
 /* The letters of thread states, as in ps. Commas may stand between them. */
 const char *option_states(const char *text, void *string);
 const char *option_wait_kinds(const char *text, void *mask);
+const char *option_idle(const char *text, void *choice);
 
 #endif /* LBRTOOL_CMD_OPTIONS_H */

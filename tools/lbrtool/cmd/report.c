@@ -27,6 +27,11 @@ static const char usage[] = "Usage: lbrtool report [OPTIONS] [FILE]\n"
 	"  -o, --output FILE    write to FILE, not to standard output\n"
 	"      --diff           compare two recordings, as text, json or folded\n"
 	"      --state LETTERS  only S (sleeping), D (uninterruptible), R (preempted), ...\n"
+	"      --comm NAME      only threads with this name; a shell pattern works too\n"
+	"      --pid PID,...    only these processes or threads\n"
+	"      --grep REGEX     only stacks with a function that matches\n"
+	"      --idle show|hide the paths on which threads wait for work; text and html\n"
+	"                       hide them by default\n"
 	"      --top N          list N paths as text (20 by default; 0 for all)\n"
 	"  -k, --kernel         add the kernel's frames to each stack\n"
 	"      --no-lines       skip source lines and inlined calls, which is faster\n"
@@ -43,6 +48,7 @@ struct report_request {
 	const char *path;
 	const char *baseline_path;
 	const char *output;
+	regex_t function;
 };
 
 static int write_report(const struct report_request *request, struct output *output)
@@ -116,20 +122,43 @@ static const char *parse_top(const char *text, void *top)
 	return valid ? NULL : "give a number";
 }
 
-int cmd_report(int argc, char **argv)
+static const char *parse_ids(const char *text, void *list)
 {
-	struct report_request request = {
-		.options = { .top = DEFAULT_TOP, .wait_kinds = ALL_WAIT_KINDS }, .output = "-",
-	};
+	return pid_list_parse(list, text) ? NULL : "give process or thread ids";
+}
+
+static const char *parse_grep(const char *text, void *value)
+{
+	struct report_request *request = value;
+	static char problem[128];
+	int error;
+
+	if (request->options.filter.function)
+		return "give --grep once, and join its patterns with |";
+	error = regcomp(&request->function, text, REG_EXTENDED | REG_NOSUB);
+	if (error) {
+		regerror(error, &request->function, problem, sizeof(problem));
+		return problem;
+	}
+	request->options.filter.function = &request->function;
+	return NULL;
+}
+
+static int parse_and_run(struct report_request *request, int argc, char **argv)
+{
 	bool diff = false;
 	const struct cmd_option options[] = {
-		{ "format", 'f', &request.options.format, .parse = parse_format },
-		{ "output", 'o', &request.output, .parse = option_name },
+		{ "format", 'f', &request->options.format, .parse = parse_format },
+		{ "output", 'o', &request->output, .parse = option_name },
 		{ "diff", 0, .value = &diff },
-		{ "state", 0, &request.options.wait_kinds, .parse = option_wait_kinds },
-		{ "top", 0, &request.options.top, .parse = parse_top },
-		{ "kernel", 'k', .value = &request.options.kernel_frames },
-		{ "no-lines", 0, .value = &request.options.no_lines },
+		{ "state", 0, &request->options.wait_kinds, .parse = option_wait_kinds },
+		{ "comm", 0, &request->options.filter.comm, .parse = option_name },
+		{ "pid", 0, &request->options.filter.ids, .parse = parse_ids },
+		{ "grep", 0, request, .parse = parse_grep },
+		{ "idle", 0, &request->options.idle, .parse = option_idle },
+		{ "top", 0, &request->options.top, .parse = parse_top },
+		{ "kernel", 'k', .value = &request->options.kernel_frames },
+		{ "no-lines", 0, .value = &request->options.no_lines },
 		{ }
 	};
 	int status = options_parse(argc, argv, usage, options, false);
@@ -139,11 +168,24 @@ int cmd_report(int argc, char **argv)
 	if (diff && argc - optind != 2)
 		return usage_error("report", "--diff takes two files, the old and the new");
 	if (diff)
-		request.baseline_path = argv[optind++];
+		request->baseline_path = argv[optind++];
 	if (argc - optind > 1)
 		return usage_error("report", "give one file, or two with --diff");
 	if (optind == argc && access(DEFAULT_RECORDING, F_OK))
 		return usage_error("report", "name a file: there is no %s here", DEFAULT_RECORDING);
-	request.path = optind < argc ? argv[optind] : DEFAULT_RECORDING;
-	return run(&request);
+	request->path = optind < argc ? argv[optind] : DEFAULT_RECORDING;
+	return run(request);
+}
+
+int cmd_report(int argc, char **argv)
+{
+	struct report_request request = {
+		.options = { .top = DEFAULT_TOP, .wait_kinds = ALL_WAIT_KINDS }, .output = "-",
+	};
+	int status = parse_and_run(&request, argc, argv);
+
+	if (request.options.filter.function)
+		regfree(&request.function);
+	free(request.options.filter.ids.pids);
+	return status;
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analysis/profile.h"
+#include "analysis/fold.h"
 #include "cmd/commands.h"
 #include "source/file/source.h"
 #include "util/error.h"
@@ -47,11 +47,12 @@ static const struct file_source *choose(const struct file_input *input, const ch
 	return NULL;
 }
 
-static void show_block(void *context, const struct block *block, const struct path *path)
+static void show_block(void *context, const struct block *block, const struct path *path,
+		       const struct waker_step *last_waker)
 {
 	struct reading *reading = context;
 
-	reading->view->block(&reading->report, block, path);
+	reading->view->block(&reading->report, block, path, last_waker);
 }
 
 static void show_branches(void *context, const struct perf_branch_entry *entries, size_t nr)
@@ -75,9 +76,12 @@ static int load_input(struct reading *reading, struct file_input *input,
 	if (reading->view->binary && isatty(fileno(reading->report.out)))
 		return pr_err("--format %s is binary; send it to a file with -o FILE",
 			      options->format);
+	if (source->content == CONTENT_BRANCH_STACKS && filter_is_set(&options->filter))
+		return pr_err("--format %s copies all of %s; leave out --comm, --pid and --grep",
+			      options->format, input->name);
 	reading->profile = profile_new(&(struct profile_options){
 		options->wait_kinds, options->kernel_frames, !options->no_lines,
-		reading->view->block ? show_block : NULL, reading,
+		reading->view->block ? show_block : NULL, reading, options->filter,
 	});
 	reading->report.input_name = input->name;
 	reading->report.profile = reading->profile;
@@ -86,7 +90,14 @@ static int load_input(struct reading *reading, struct file_input *input,
 		&reading->profile->sink, &reading->history, show_branches, reading,
 	});
 	profile_rank(reading->profile);
-	return result;
+	if (!result && !reading->profile->nr_paths && reading->profile->nr_filtered)
+		pr_warn("none of the %lu blocks in %s passed the filters",
+			reading->profile->nr_filtered, input->name);
+	if (result || !reading->history.nr_threads)
+		return result;
+	filter_snapshot(&options->filter, &reading->history);
+	return reading->history.nr_threads ? 0 :
+	       pr_err("no thread in %s passed the filters", input->name);
 }
 
 static int load(struct reading *reading, const char *path, const struct report_options *options,
@@ -107,16 +118,31 @@ static void reading_clear(struct reading *reading)
 	profile_free(reading->profile);
 }
 
+static void hide_idle(struct profile *profile, struct profile *baseline)
+{
+	if (baseline) {
+		folds_agree_on_idle(profile, baseline);
+		profile_hide_idle(baseline);
+	}
+	profile_hide_idle(profile);
+}
+
 int report_run(const char *path, const char *baseline_path, const struct report_options *options,
 	       FILE *out)
 {
 	struct reading old = {
-		.report = { .out = out, .top = options->top, .source_lines = !options->no_lines },
+		.report = {
+			.out = out, .top = options->top, .source_lines = !options->no_lines,
+			.idle = options->idle,
+		},
 	}, new = old;
 	int result = baseline_path ? load(&old, baseline_path, options, true) : 0;
 
 	result = result ?: load(&new, path, options, baseline_path);
 	new.report.baseline = old.profile;
+	if (!result && new.view &&
+	    (options->idle ? options->idle == IDLE_HIDE : new.view->hides_idle))
+		hide_idle(new.profile, old.profile);
 	if (!result && new.view && (baseline_path || new.view->print))
 		(baseline_path ? new.view->print_diff : new.view->print)(&new.report);
 	reading_clear(&new);

@@ -55,7 +55,7 @@ struct show_request {
 	struct live_options live;
 	struct selection selection;
 	bool json, no_lines;
-	enum { IDLE_UNSET, IDLE_SHOW, IDLE_HIDE } idle;
+	enum idle_choice idle;
 	const char *states;
 	const char *name;
 	u64 min_wait_ns;
@@ -110,7 +110,7 @@ static void analyse(const struct show_request *request, struct snapshot *snapsho
 	wait_graph_clear(&graph);
 	filter(request, snapshot);
 	/* Threads that were picked by name are wanted, idle or not. */
-	if (request->idle == IDLE_HIDE || (request->idle == IDLE_UNSET && !request->name))
+	if (request->idle == IDLE_HIDE || (request->idle == IDLE_DEFAULT && !request->name))
 		groups_fold_idle(snapshot);
 }
 
@@ -193,14 +193,6 @@ static const char *parse_source(const char *text, void *value)
 	       "give auto, lbr or unwind (bpf is for record)";
 }
 
-static const char *parse_idle(const char *text, void *value)
-{
-	struct show_request *request = value;
-
-	request->idle = !strcmp(text, "show") ? IDLE_SHOW : IDLE_HIDE;
-	return request->idle == IDLE_SHOW || !strcmp(text, "hide") ? NULL : "give show or hide";
-}
-
 static const char *parse_watch(const char *text, void *value)
 {
 	struct show_request *request = value;
@@ -247,7 +239,7 @@ int cmd_show(int argc, char **argv)
 		{ "all", 'a', .value = &selection->all },
 		{ "cgroup", 'c', &selection->cgroup, .parse = option_text },
 		{ "tree", 0, .value = &selection->tree },
-		{ "idle", 0, &request, .parse = parse_idle },
+		{ "idle", 0, &request.idle, .parse = option_idle },
 		{ "json", 'j', .value = &request.json },
 		{ "source", 's', &request.live.source, .parse = parse_source },
 		{ "state", 0, &request.states, .parse = option_states },

@@ -13,11 +13,12 @@ PAGE_ASSET(blocked_flame, "flame.js");
 PAGE_ASSET(blocked_charts, "time-charts.js");
 PAGE_ASSET(blocked_script, "blocked.js");
 
-static void keep_block(struct report *report, const struct block *block, const struct path *path)
+static void keep_block(struct report *report, const struct block *block, const struct path *path,
+		       const struct waker_step *last_waker)
 {
 	if (!report->view_state)
 		report->view_state = xcalloc(1, sizeof(struct timeline));
-	timeline_add(report->view_state, block, path);
+	timeline_add(report->view_state, block, path, last_waker);
 }
 
 static void put_sites(struct json *json, const struct site_table *table)
@@ -69,6 +70,8 @@ static void put_spans(struct json *json, const struct timeline *timeline, u64 st
 		const struct timeline_span *span = entry->value;
 		u64 start = max_u64(span->start_ns, start_ns);
 
+		if (span->path->hidden)
+			continue;
 		json_begin_array(json, NULL);
 		json_int(json, NULL, span->tid);
 		json_uint(json, NULL, span->path->id);

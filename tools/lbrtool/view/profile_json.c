@@ -56,6 +56,23 @@ static void put_place(struct json *json, const struct place *place, const struct
 	put_stack(json, "kernel_frames", path ? path->kernel : place->kernel);
 }
 
+static void put_step(struct json *json, const struct waker_step *step)
+{
+	json_begin_object(json, NULL);
+	json_uint(json, "total_ns", step->time_ns);
+	json_uint(json, "count", step->count);
+	json_begin_object(json, "waited");
+	put_place(json, step->waited, NULL);
+	json_end_object(json);
+	if (step->place) {
+		json_begin_object(json, "woken_by");
+		json_bool(json, "interrupt", step->place->interrupt);
+		put_place(json, step->place, NULL);
+		json_end_object(json);
+	}
+	json_end_object(json);
+}
+
 static void put_wakers(struct json *json, const struct path *path)
 {
 	json_begin_array(json, "wakers");
@@ -65,6 +82,10 @@ static void put_wakers(struct json *json, const struct path *path)
 		json_uint(json, "count", path->wakers[i]->count);
 		json_bool(json, "interrupt", path->wakers[i]->place->interrupt);
 		put_place(json, path->wakers[i]->place, NULL);
+		json_begin_array(json, "chain");
+		for (const struct waker_step *step = path->wakers[i]; (step = step->heaviest);)
+			put_step(json, step);
+		json_end_array(json);
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -88,6 +109,7 @@ static void put_path(struct json *json, const struct path *path)
 		time_ns[kind] = path_time_ns(path, kind);
 	json_begin_object(json, NULL);
 	json_string(json, "state", wait_kind_name(path->kind));
+	json_bool(json, "idle", path->idle);
 	put_times(json, path->count, time_ns);
 	json_uint(json, "median_ns", path_percentile(path, 50));
 	json_uint(json, "p99_ns", path_percentile(path, 99));
@@ -115,6 +137,7 @@ static void put_summary(struct json *json, const struct profile *profile)
 {
 	json_uint(json, "duration_ns", profile->end_ns - profile->start_ns);
 	put_times(json, profile->count, profile->time_ns);
+	json_uint(json, "hidden_idle_ns", profile->hidden_ns);
 	json_uint(json, "lost", profile->lost);
 	json_bool(json, "truncated", profile->truncated);
 }

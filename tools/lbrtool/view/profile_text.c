@@ -11,6 +11,7 @@
 #define NAME_COLUMNS	36
 #define WAKERS_SHOWN	3
 #define WAKER_FRAMES	8
+#define CHAIN_LEAST_PART 4
 
 static const char * const kind_words[NR_WAIT_KINDS] = {
 	[WAIT_SLEEPING]		= "sleeping",
@@ -80,19 +81,45 @@ static void print_title(FILE *out, const struct place *place, const struct path 
 	for (size_t i = 0; i < nr_marks; i++)
 		fprintf(out, " %s[%s]%s", color(out, COLOR_YELLOW), marks[i],
 			color(out, COLOR_RESET));
+	if (path && path->idle)
+		fprintf(out, " %s(idle)%s", color(out, COLOR_DIM), color(out, COLOR_RESET));
 	fputc('\n', out);
+}
+
+static void print_step(FILE *out, const struct place *place, int indent)
+{
+	print_title(out, place, NULL);
+	print_stack(out, place->kernel, indent, WAKER_FRAMES);
+	print_stack(out, place->user, indent, WAKER_FRAMES);
+}
+
+/* Follows the wakers behind a path's first one, for as long as they explain much of its time. */
+static void print_chain(FILE *out, const struct path *path, const struct waker_step *first)
+{
+	for (const struct waker_step *step = first->heaviest;
+	     step && step->time_ns >= first->time_ns / CHAIN_LEAST_PART; step = step->heaviest) {
+		fprintf(out, "      which was itself waiting (%.0f%% of the wait): ",
+			percent(step->time_ns, path->time_ns));
+		print_step(out, step->waited, 12);
+		if (step->place) {
+			fputs("      until woken by ", out);
+			print_step(out, step->place, 12);
+		}
+	}
 }
 
 static void print_wakers(FILE *out, const struct path *path)
 {
 	for (size_t i = 0; i < min_u64(path->nr_wakers, WAKERS_SHOWN); i++) {
-		const struct path_waker *waker = path->wakers[i];
+		const struct waker_step *waker = path->wakers[i];
 
 		fprintf(out, "    woken %lu time%s (%.0f%% of the wait) by ", waker->count,
 			plural(waker->count), percent(waker->time_ns, path->time_ns));
 		print_title(out, waker->place, NULL);
 		print_stack(out, waker->place->kernel, 10, WAKER_FRAMES);
 		print_stack(out, waker->place->user, 10, SIZE_MAX);
+		if (!i)
+			print_chain(out, path, waker);
 	}
 	if (path->nr_wakers > WAKERS_SHOWN)
 		fprintf(out, "    and from %zu more place%s\n", path->nr_wakers - WAKERS_SHOWN,
@@ -140,6 +167,10 @@ static void print_summary(FILE *out, const struct profile *profile)
 		duration_format(profile->time_ns[WAIT_SLEEPING]).text,
 		duration_format(profile->time_ns[WAIT_UNINTERRUPTIBLE]).text,
 		duration_format(profile->time_ns[WAIT_RUNQUEUE]).text);
+	if (profile->nr_hidden)
+		fprintf(out, "  not counted: %s of waiting for work, on %zu idle path%s; %s\n",
+			duration_format(profile->hidden_ns).text, profile->nr_hidden,
+			plural(profile->nr_hidden), "see --idle show");
 	if (profile->lost)
 		fprintf(out, "  %lu record%s lost\n", profile->lost, plural(profile->lost));
 }
@@ -221,5 +252,6 @@ static void print_diff(struct report *report)
 }
 
 const struct report_view profile_text_view = {
-	"text", CONTENT_BLOCKS, .print = print_profile, .print_diff = print_diff,
+	"text", CONTENT_BLOCKS, .hides_idle = true, .print = print_profile,
+	.print_diff = print_diff,
 };

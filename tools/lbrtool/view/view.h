@@ -11,9 +11,16 @@
 struct path;
 struct perf_branch_entry;
 struct profile;
+struct waker_step;
 
 /* How many lines each list of a history has, where the user cannot choose. */
 #define HISTORY_BRIEF 12
+
+enum idle_choice {
+	IDLE_DEFAULT,
+	IDLE_SHOW,
+	IDLE_HIDE,
+};
 
 /* What a view prints, and how. */
 struct report {
@@ -22,6 +29,7 @@ struct report {
 	size_t top;		/* how many items a list has; 0 for all */
 	bool source_lines;	/* add file, line and inlined calls, where there is DWARF */
 	bool threads_only;	/* of a history: no hot functions and branches */
+	enum idle_choice idle;
 	const struct profile *profile;
 	const struct profile *baseline;	/* with --diff */
 	const struct snapshot *snapshot;
@@ -33,8 +41,10 @@ struct report_view {
 	const char *format;
 	enum content content;
 	bool binary;		/* not for a terminal */
+	bool hides_idle;	/* by default */
 	/* While the source loads, for a view that needs more than the sums. */
-	void (*block)(struct report *report, const struct block *block, const struct path *path);
+	void (*block)(struct report *report, const struct block *block, const struct path *path,
+		      const struct waker_step *last_waker);
 	void (*branches)(struct report *report, const struct perf_branch_entry *entries, size_t nr);
 	/* Once it has loaded. */
 	void (*print)(struct report *report);

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What a stack waits for, by the name of its system call or of libc's wrapper for it. */
+#include <string.h>
+
+#include "analysis/idle.h"
+#include "symbols/sites.h"
+
+/* A wrapper, and the lock or join that called it, are among this many innermost sites. */
+#define WRAPPER_SITES 6
+
+/* Each word has a space on both sides. */
+static const char * const calls[] = {
+	[AWAITED_INPUT] = " epoll_wait epoll_pwait epoll_pwait2 poll ppoll select pselect pselect6 "
+			 "accept accept4 read readv recv recvfrom recvmsg recvmmsg msgrcv "
+			 "mq_timedreceive io_getevents io_pgetevents io_uring_enter pause "
+			 "sigsuspend rt_sigsuspend sigtimedwait rt_sigtimedwait futex futex_time32 "
+			 "futex_waitv pthread_cond_wait pthread_cond_timedwait "
+			 "pthread_cond_clockwait sem_wait sem_timedwait ",
+	[AWAITED_TIME] = " nanosleep nanosleep_time32 clock_nanosleep clock_nanosleep_time32 ",
+	[AWAITED_CHILD] = " wait4 waitid waitpid ",
+};
+
+static enum awaited awaited_by_call(const char *name)
+{
+	size_t length = strlen(name);
+
+	for (size_t awaited = AWAITED_INPUT; length && awaited < ARRAY_SIZE(calls); awaited++)
+		for (const char *at = calls[awaited]; (at = strstr(at + 1, name));)
+			if (at[-1] == ' ' && at[length] == ' ')
+				return awaited;
+	return AWAITED_OTHER;
+}
+
+static bool has_inner_site(const struct site_list *user, const char * const *parts)
+{
+	for (; *parts; parts++)
+		for (size_t i = 0; i < min_u64(user->depth, WRAPPER_SITES); i++)
+			if (strstr(user->sites[i]->function ?: "", *parts))
+				return true;
+	return false;
+}
+
+enum awaited awaited_by(const struct site_list *user, const struct site_list *kernel)
+{
+	/* A futex serves locks and joins as well as conditions. Its callers tell which. */
+	static const char * const locks[] = {
+		"mutex_lock", "mutex_timedlock", "mutex_clocklock", "rwlock_", "lll_lock",
+		"lock_contended", "Mutex::Lock", "barrier_wait", "take_gil", "PyEval_RestoreThread",
+		NULL
+	};
+	static const char * const joins[] = { "pthread_join", "pthread_clockjoin", NULL };
+	enum awaited awaited = AWAITED_OTHER;
+
+	if (has_inner_site(user, locks))
+		return AWAITED_OTHER;
+	if (has_inner_site(user, joins))
+		return AWAITED_CHILD;
+	for (size_t i = 0; !awaited && i < kernel->depth; i++) {
+		const char *call = strstr(kernel->sites[i]->label, "sys_");
+
+		if (call)
+			awaited = awaited_by_call(call + strlen("sys_"));
+		else if (!strcmp(kernel->sites[i]->label, "kthread"))
+			awaited = AWAITED_INPUT;
+	}
+	for (size_t i = 0; !awaited && i < min_u64(user->depth, WRAPPER_SITES); i++) {
+		const char *name = user->sites[i]->function ?: "";
+
+		awaited = awaited_by_call(name + strspn(name, "_"));
+	}
+	return awaited;
+}
