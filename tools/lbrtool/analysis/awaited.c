@@ -10,12 +10,12 @@
 
 /* Each word has a space on both sides. */
 static const char * const calls[] = {
-	[AWAITED_INPUT] = " epoll_wait epoll_pwait epoll_pwait2 poll ppoll select pselect pselect6 "
-			 "accept accept4 read readv recv recvfrom recvmsg recvmmsg msgrcv "
-			 "mq_timedreceive io_getevents io_pgetevents io_uring_enter pause "
-			 "sigsuspend rt_sigsuspend sigtimedwait rt_sigtimedwait futex futex_time32 "
-			 "futex_waitv pthread_cond_wait pthread_cond_timedwait "
-			 "pthread_cond_clockwait sem_wait sem_timedwait ",
+	[AWAITED_INPUT] = " poll ppoll select pselect pselect6 read readv recv recvfrom recvmsg "
+			 "recvmmsg msgrcv mq_timedreceive io_getevents io_pgetevents "
+			 "io_uring_enter futex futex_time32 futex_waitv pthread_cond_wait "
+			 "pthread_cond_timedwait pthread_cond_clockwait sem_wait sem_timedwait ",
+	[AWAITED_EVENT] = " accept accept4 epoll_wait epoll_pwait epoll_pwait2 pause sigsuspend "
+			 "rt_sigsuspend sigtimedwait rt_sigtimedwait ",
 	[AWAITED_TIME] = " nanosleep nanosleep_time32 clock_nanosleep clock_nanosleep_time32 ",
 	[AWAITED_CHILD] = " wait4 waitid waitpid ",
 };

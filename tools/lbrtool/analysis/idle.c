@@ -21,13 +21,15 @@ struct verdict {
 /* One thread at one place. */
 struct thread_wait {
 	struct verdict *verdict;
-	enum awaited awaited;
+	enum awaited awaited;	/* an event counts as input */
+	bool is_event;
 	u64 time_ns, count;
 	bool cut_off;		/* by the start or the end of the recording */
 };
 
 struct thread_waits {
 	bool is_first;		/* of its process */
+	bool began_program;	/* by an exec within the recording */
 	struct hashmap waits;	/* verdict -> struct thread_wait */
 };
 
@@ -74,29 +76,66 @@ static struct verdict *get_verdict(struct idle_judge *judge, const struct place 
 	return verdict;
 }
 
-void idle_add_block(struct idle_judge *judge, const struct block *block,
-		    const struct place *place, enum awaited awaited)
+static struct thread_waits *get_thread(struct idle_judge *judge, pid_t tid)
 {
-	struct verdict *verdict = get_verdict(judge, place);
+	return hashmap_get_or_new(&judge->threads, &tid, sizeof(tid), sizeof(struct thread_waits));
+}
+
+static enum awaited get_awaited(struct idle_judge *judge, const struct site_list *user,
+				const struct site_list *kernel)
+{
+	const struct site_list *key[] = { user, kernel };
+	struct hashmap_entry *entry = hashmap_insert(&judge->awaited, key, sizeof(key));
+
+	if (!entry->value)
+		entry->value = (void *)((uintptr_t)awaited_by(user, kernel) + 1);
+	return (uintptr_t)entry->value - 1;
+}
+
+/* NULL for a wait that cannot be idle. */
+static struct thread_wait *get_wait(struct idle_judge *judge, const struct block *block,
+				    struct verdict *verdict, enum awaited awaited)
+{
 	struct thread_waits *thread;
 	struct thread_wait *wait;
 
-	verdict->time_ns += block->length_ns;
-	verdict->in_work[ENDED] |= block->state != 'S';
-	if (block->state != 'S' || awaited == AWAITED_OTHER)
-		return;
-
-	thread = hashmap_get_or_new(&judge->threads, &block->tid, sizeof(pid_t), sizeof(*thread));
+	if (awaited == AWAITED_OTHER)
+		return NULL;
+	thread = get_thread(judge, block->tid);
 	thread->is_first = block->tid == block->pid;
 	wait = hashmap_get_or_new(&thread->waits, &verdict, sizeof(void *), sizeof(*wait));
 	wait->verdict = verdict;
-	wait->awaited = awaited;
-	wait->time_ns += block->length_ns;
-	wait->count += block->count;
-	wait->cut_off |= block->flags & (BLOCK_BEFORE_START | BLOCK_PAST_END);
-	if (awaited == AWAITED_INPUT && !is_short(verdict) &&
+	wait->is_event = awaited == AWAITED_EVENT;
+	wait->awaited = wait->is_event ? AWAITED_INPUT : awaited;
+	if (wait->awaited == AWAITED_INPUT && !is_short(verdict) &&
 	    (!*verdict->least_depth || verdict->depth < *verdict->least_depth))
 		*verdict->least_depth = verdict->depth;
+	return wait;
+}
+
+void idle_add_block(struct idle_judge *judge, const struct block *block,
+		    const struct place *place, const struct site_list *kernel,
+		    struct idle_memo *memo)
+{
+	if (!memo->verdict) {
+		memo->verdict = get_verdict(judge, place);
+		memo->awaited = get_awaited(judge, place->user, kernel);
+	}
+	memo->verdict->time_ns += block->length_ns;
+	if (block->state != 'S') {
+		memo->verdict->in_work[ENDED] = true;
+		return;
+	}
+	if (!memo->wait || memo->tid != block->tid || memo->nr_ended != judge->nr_ended) {
+		memo->wait = get_wait(judge, block, memo->verdict, memo->awaited);
+		memo->tid = block->tid;
+		memo->nr_ended = judge->nr_ended;
+	}
+	if (!memo->wait)
+		return;
+	memo->wait->time_ns += block->length_ns;
+	memo->wait->count += block->count;
+	memo->wait->cut_off |= block->flags & (BLOCK_BEFORE_START | BLOCK_PAST_END);
 }
 
 static const char *next_call(const struct site_list *user, size_t *index)
@@ -171,6 +210,8 @@ static void vote(const struct thread_waits *thread, enum voters voters, u64 elap
 	struct outermost timer = find_outermost(thread, AWAITED_TIME, elapsed_ns);
 	/* A process that sleeps and then ends has slept as a part of its job. */
 	bool only_ticks = timer.verdict && timer.alone && !(thread->is_first && voters == ENDED);
+	/* A program that begins and ends, such as curl, waits for input as a part of its job. */
+	bool is_job = thread->began_program && voters == ENDED;
 	struct hashmap_entry *entry;
 
 	for (size_t at = 0; (entry = hashmap_next(&thread->waits, &at));) {
@@ -187,7 +228,7 @@ static void vote(const struct thread_waits *thread, enum voters voters, u64 elap
 			       (wait->awaited == AWAITED_TIME && only_ticks &&
 				are_alike(verdict, timer.verdict));
 		}
-		if (idle)
+		if (idle && (!is_job || wait->is_event || wait->awaited != AWAITED_INPUT))
 			verdict->idle_ns[voters] += wait->time_ns;
 	}
 }
@@ -200,14 +241,17 @@ static void free_thread(void *value)
 	free(thread);
 }
 
-void idle_end_thread(struct idle_judge *judge, pid_t tid, u64 elapsed_ns)
+void idle_end_thread(struct idle_judge *judge, const struct task_event *event, u64 elapsed_ns)
 {
-	struct thread_waits *thread = hashmap_remove(&judge->threads, &tid, sizeof(tid));
+	struct thread_waits *thread = hashmap_remove(&judge->threads, &event->tid, sizeof(pid_t));
 
-	if (!thread)
-		return;
-	vote(thread, ENDED, elapsed_ns);
-	free_thread(thread);
+	if (thread) {
+		vote(thread, ENDED, elapsed_ns);
+		free_thread(thread);
+		judge->nr_ended++;
+	}
+	if (event->kind == TASK_EXEC)
+		get_thread(judge, event->tid)->began_program = true;
 }
 
 void idle_decide(struct idle_judge *judge, u64 elapsed_ns)
@@ -242,4 +286,5 @@ void idle_free(struct idle_judge *judge)
 	hashmap_clear(&judge->threads, free_thread);
 	hashmap_clear(&judge->verdicts, free);
 	hashmap_clear(&judge->least_depths, free);
+	hashmap_clear(&judge->awaited, NULL);
 }

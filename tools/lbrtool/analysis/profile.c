@@ -174,7 +174,7 @@ static void add_block(struct block_sink *sink, const struct block *block)
 	resolved = resolve_block(profile, block);
 	place = resolved->place;
 	if (kind == WAIT_SLEEPING)
-		idle_add_block(&profile->idle, block, place, resolved->awaited);
+		idle_add_block(&profile->idle, block, place, resolved->kernel, &resolved->idle);
 	if (has_state && passes_filter(profile, block, resolved)) {
 		resolved->path = resolved->path ?: find_path(profile, resolved, block);
 		path = resolved->path;
@@ -199,7 +199,7 @@ static void note_task(struct block_sink *sink, const struct task_event *event)
 	if (event->kind != TASK_EXEC && event->kind != TASK_EXIT)
 		return;
 	resolve_forget_thread(profile, event->tid);
-	idle_end_thread(&profile->idle, event->tid, profile->end_ns - profile->start_ns);
+	idle_end_thread(&profile->idle, event, profile->end_ns - profile->start_ns);
 	if (event->kind == TASK_EXIT)
 		wakers_note_exit(&profile->wakers, event->tid);
 }
@@ -285,7 +285,8 @@ void profile_rank(struct profile *profile)
 	for (size_t at = 0; (entry = hashmap_next(&profile->paths_by_key, &at));) {
 		struct path *path = entry->value;
 
-		path->idle = path->kind == WAIT_SLEEPING && idle_is_idle(&profile->idle, path->place);
+		path->idle = path->kind == WAIT_SLEEPING &&
+			     idle_is_idle(&profile->idle, path->place);
 		path->hidden = false;
 		if (path->nr_wakers)
 			qsort(path->wakers, path->nr_wakers, sizeof(*path->wakers), compare_wakers);

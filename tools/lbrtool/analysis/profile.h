@@ -118,8 +118,8 @@ size_t place_marks(const struct place *place, const struct path *path,
 struct resolved {
 	const struct place *place;
 	const struct site_list *kernel;
-	enum awaited awaited;
 	/* The rest is for the caller to remember. */
+	struct idle_memo idle;
 	struct path *path;
 	enum { FILTER_UNTRIED, FILTER_PASSED, FILTER_FAILED } filtered;
 };

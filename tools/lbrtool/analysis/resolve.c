@@ -109,11 +109,11 @@ static struct resolved *name_stack(struct profile *profile, const struct resolve
 		user = (struct stack){ };
 	place.user = sites_of_stack(&profile->sites, &user, key->kind, key->kind == WAIT_RUNQUEUE);
 	resolved->kernel = sites_of_stack(&profile->sites, &kernel, NR_WAIT_KINDS, false);
-	if (key->kind == WAIT_SLEEPING)
-		resolved->awaited = awaited_by(place.user, resolved->kernel);
-	if (!profile->options.kernel_frames && user.nr_frames)
+	place.kernel = resolved->kernel;
+	if (!profile->options.kernel_frames && user.nr_frames) {
 		kernel.nr_frames = 0;
-	place.kernel = sites_of_stack(&profile->sites, &kernel, NR_WAIT_KINDS, false);
+		place.kernel = sites_of_stack(&profile->sites, &kernel, NR_WAIT_KINDS, false);
+	}
 	resolved->place = (void *)hashmap_insert(&profile->places, &place, sizeof(place))->key;
 	stack_clear(&stack);
 	return resolved;
