@@ -43,14 +43,21 @@ expect() {
 	fi
 }
 
+# Text has gained a word on idle paths, and the wakers behind the first.
+released_text() {
+	sed -E 's/ \(idle\)$//; /^ {6}(which was itself waiting|until woken by) |^ {12}/d'
+}
+
 # report FORMAT ARG...: the part of a report that is the same everywhere.
 report() {
 	local command=("$LBRTOOL" report --format "$@")
 
 	case $1 in
-	text) "${command[@]}" --top 0 ;;
+	text) "${command[@]}" --top 0 --idle show | released_text ;;
 	# The page's code may change; its data may not.
 	html) "${command[@]}" 2>errors | sed -n 's/.*<script type="application.json" id="data">//p' ;;
+	# A trace has gained arrows, whose events have a category of their own.
+	trace) "${command[@]}" 2>errors | jq -c 'del(.traceEvents[] | select(.cat == "wakeup"))' ;;
 	pprof) "${command[@]}" 2>errors | gzip -d | od -A n -v -w32 -t x1 | tr -d ' ' ;;
 	*) "${command[@]}" 2>errors ;;
 	esac

@@ -26,13 +26,13 @@ withPage(async page => {
 	   ['4 s', '400', '1 s', '3 s']);
 	is('the flame graph has the wider function first', await describe('flame', 0.7, LEAF_ROW),
 	   /^phase_two\n.*\n3 s, 75.0%, in 300 blocks$/);
-	is('the timeline names the stack of a block', await describe('timeline', 0.2, 8),
+	is('the timeline names the stack of a block', await describe('timeline', 0.3, 24),
 	   '10 ms sleeping\nphase_one\n_start');
 	is('the heat map has the blocks at their length', await describe('heatmap', 0.5, 67),
-	   /^\d blocks\nof 8.39 ms to 16.8 ms$/);
+	   /^\d blocks\nof 10 ms to 20 ms$/);
 
 	for (const chart of ['heatmap', 'timeline']) {
-		await page.drag(await page.point(chart, 0.18, 8), await page.point(chart, 0.3, 8));
+		await page.drag(await page.point(chart, 0.24, 8), await page.point(chart, 0.35, 8));
 		is(`a range on the ${chart} redraws all three`, await changedSince(whole), [true, true, true]);
 		is('the flame graph then holds that range alone', await describe('flame', 0.7, LEAF_ROW),
 		   /^phase_one\n.*\n5\d\d ms, 100.0%/);

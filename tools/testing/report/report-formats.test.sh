@@ -116,7 +116,7 @@ for arguments in "--format nope phases.data" "--diff phases.data" "--state Q pha
 done
 
 check "the page's scripts pass the type checker" tsc --allowJs --checkJs --noEmit --strict \
-	--target es2021 "$LBR_ROOT"/tools/lbrtool/view/page/{page,flame,time-charts,blocked}.js
+	--target es2021 "$LBR_ROOT"/tools/lbrtool/view/page/{page,flame,time-charts,blocked*}.js
 for name in phases hostile empty large; do
 	must "$LBRTOOL" report -f html -o $name.html $name.data
 done

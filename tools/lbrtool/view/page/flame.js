@@ -9,11 +9,11 @@
  * @property {number[]} times by kind of wait
  * @property {number} time
  * @property {number} count
- * @property {string} [waker]
+ * @property {Map<string, number>} wakers the time that each ended, by its name
  * @typedef {{node: FlameNode, x: number, width: number, depth: number}} FlameBox
  */
 
-const FLAME_ROW = 19;
+const FLAME_ROW = { least: 13, most: 19 };
 const FLAME_MAX_ROWS = 400;
 
 /**
@@ -22,7 +22,7 @@ const FLAME_MAX_ROWS = 400;
  * @returns {FlameNode}
  */
 const flameNode = (site, parent) =>
-	({ site, parent, children: new Map(), times: [0, 0, 0], time: 0, count: 0 });
+	({ site, parent, children: new Map(), times: [0, 0, 0], time: 0, count: 0, wakers: new Map() });
 
 /** @param {Map<Path, Total>} totals */
 function buildFlame(totals) {
@@ -42,28 +42,59 @@ function buildFlame(totals) {
 			node.time += total.time;
 			node.count += total.count;
 		}
-		node.waker ??= path.waker;
+		for (const [step, { time }] of total.steps) {
+			if (!step.previous && step.place)
+				node.wakers.set(step.place.comm, (node.wakers.get(step.place.comm) ?? 0) + time);
+		}
 	}
 	return root;
 }
 
+/** @param {FlameNode} node */
+const flameChildren = node => [...node.children.values()].sort((a, b) => b.time - a.time);
+
 /**
+ * @param {FlameNode} root
+ * @param {string[]} names
+ */
+const flameFind = (root, names) => names.reduce((node, name) => node?.children.get(name),
+						/** @type {FlameNode | undefined} */ (root));
+
+/**
+ * The outermost frames with a name, heaviest first.
+ * @param {FlameNode} root
+ * @param {string} name
+ */
+function flameNamed(root, name) {
+	const open = [root], found = [];
+
+	for (const node of open) {
+		if (isFunction(node.site) && node.site.name === name)
+			found.push(node);
+		else
+			node.children.forEach(child => open.push(child));
+	}
+	return found.sort((a, b) => b.time - a.time);
+}
+
+/**
+ * Gives no box if the tree is empty, or lacks the frame in focus.
  * @param {FlameNode} root
  * @param {string[]} focus the names from the root to the frame that fills the width
  * @param {number} fullWidth
  */
 function layoutFlame(root, focus, fullWidth) {
-	const boxes = [{ node: root, x: 0, width: fullWidth, depth: 0 }];
+	const boxes = root.count && flameFind(root, focus) ?
+		[{ node: root, x: 0, width: fullWidth, depth: 0 }] : [];
 
 	for (const { node, x, width, depth } of boxes) {
 		const focused = node.children.get(focus[depth]);
-		const children = focused ? [focused] : [...node.children.values()];
 		let left = x;
 
-		for (const child of children.sort((a, b) => b.time - a.time)) {
+		for (const child of focused ? [focused] : flameChildren(node)) {
 			const share = focused ? width : width * child.time / node.time;
 
-			if (share >= 0.5 && depth < FLAME_MAX_ROWS)
+			if (share >= 0.5 && depth < focus.length + FLAME_MAX_ROWS)
 				boxes.push({ node: child, x: left, width: share, depth: depth + 1 });
 			left += share;
 		}
@@ -84,32 +115,33 @@ function flameColor({ site, times }) {
 }
 
 /**
+ * Returns a function that finds the frame at a point.
  * @param {HTMLCanvasElement} canvas
  * @param {FlameBox[]} boxes
  * @param {(site: Site) => boolean} matches
+ * @param {number} focusDepth the row to bring into sight
  */
-function drawFlame(canvas, boxes, matches) {
-	const context = resetCanvas(canvas, (boxes[boxes.length - 1].depth + 1) * FLAME_ROW);
+function drawFlame(canvas, boxes, matches, focusDepth) {
+	const frame = /** @type {HTMLElement} */ (canvas.parentElement);
+	const rows = (boxes[boxes.length - 1]?.depth ?? 0) + 1;
+	const row = clamp(Math.floor(frame.clientHeight / rows), FLAME_ROW.least, FLAME_ROW.most);
+	const context = resetCanvas(canvas, rows * row);
 	const matchColor = themeColor('match');
 
 	for (const { node, x, width, depth } of boxes) {
-		const matched = node.parent && matches(node.site);
+		const matched = matches(node.site);
 
 		context.fillStyle = matched ? matchColor : flameColor(node);
-		context.fillRect(x, depth * FLAME_ROW, Math.max(width - 1, 0.5), FLAME_ROW - 1);
+		context.fillRect(x, depth * row, Math.max(width - 1, 0.5), row - 1);
 		context.fillStyle = matched ? '#fff' : '#141926';
 		if (width > 24)
-			drawFitted(context, node.site.name, x + 5, (depth + 0.5) * FLAME_ROW, width - 10);
+			drawFitted(context, node.site.name, x + 5, (depth + 0.5) * row, width - 10);
 	}
+	if (focusDepth)
+		scrollToRow(canvas, focusDepth * row, 4 * row);
+	return (/** @type {number} */ x, /** @type {number} */ y) => boxes.find(box =>
+		box.depth === Math.floor(y / row) && x >= box.x && x < box.x + box.width)?.node;
 }
-
-/**
- * @param {FlameBox[]} boxes
- * @param {number} x
- * @param {number} y
- */
-const flameAt = (boxes, x, y) => boxes.find(box =>
-	box.depth === Math.floor(y / FLAME_ROW) && x >= box.x && x < box.x + box.width)?.node;
 
 /**
  * @param {FlameNode} node

@@ -65,52 +65,76 @@ function drawFitted(context, text, x, y, width) {
 }
 
 /**
+ * @param {string | undefined} text with none, the tooltip goes
+ * @param {number} x in the window
+ * @param {number} y
+ */
+function showTooltip(text, x = 0, y = 0) {
+	tooltip.hidden = !text;
+	tooltip.textContent = text ?? '';
+	tooltip.style.left = `${Math.min(x + 14, innerWidth - tooltip.offsetWidth - 20)}px`;
+	tooltip.style.top = `${Math.max(0, Math.min(y + 14, innerHeight - tooltip.offsetHeight))}px`;
+}
+
+/**
  * @param {HTMLElement} element
  * @param {(x: number, y: number) => string | undefined} describe
  */
 function onHover(element, describe) {
 	element.addEventListener('pointerleave', () => { tooltip.hidden = true; });
-	element.addEventListener('pointermove', event => {
-		const text = event.buttons ? undefined : describe(event.offsetX, event.offsetY);
-
-		tooltip.hidden = !text;
-		tooltip.textContent = text ?? '';
-		tooltip.style.left = `${Math.min(event.clientX + 14,
-						 innerWidth - tooltip.offsetWidth - 20)}px`;
-		tooltip.style.top = `${Math.max(0, Math.min(event.clientY + 14,
-							    innerHeight - tooltip.offsetHeight))}px`;
-	});
+	element.addEventListener('pointermove', event => showTooltip(
+		event.buttons ? undefined : describe(event.offsetX, event.offsetY),
+		event.clientX, event.clientY));
 }
 
 /**
- * Lets the user drag out a horizontal range.
+ * Lets the user drag out a horizontal range, or with `boxes`, a box. A drag that stays
+ * level has no top and bottom.
  * @param {HTMLElement} element
- * @param {(left: number, right: number) => void} selected
+ * @param {(left: number, right: number, top?: number, bottom?: number) => void} selected
+ * @param {{boxes?: boolean, clicked?: (x: number, y: number) => void}} options
  */
-function onDrag(element, selected) {
-	let anchor = 0;
+function onDrag(element, selected, { boxes, clicked } = {}) {
+	const SLACK = 3;
+	let anchor = { x: 0, y: 0 }, dragging = false;
+	const isBox = (/** @type {PointerEvent} */ event) =>
+		boxes && Math.abs(anchor.y - event.clientY) > 2 * SLACK;
 
 	element.addEventListener('pointerdown', event => {
-		anchor = event.clientX;
-		element.setPointerCapture(event.pointerId);
+		anchor = { x: event.clientX, y: event.clientY };
+		dragging = !event.button;
+		if (dragging)
+			element.setPointerCapture(event.pointerId);
 	});
 	element.addEventListener('pointermove', event => {
-		const box = (element.parentElement ?? element).getBoundingClientRect();
+		const whole = (element.parentElement ?? element).getBoundingClientRect();
 
-		selection.hidden = !element.hasPointerCapture(event.pointerId);
+		selection.hidden = !dragging;
 		Object.assign(selection.style, {
-			left: `${Math.min(anchor, event.clientX)}px`,
-			width: `${Math.abs(anchor - event.clientX)}px`,
-			top: `${box.top}px`,
-			height: `${box.height}px`,
+			left: `${Math.min(anchor.x, event.clientX)}px`,
+			width: `${Math.abs(anchor.x - event.clientX)}px`,
+			top: `${isBox(event) ? Math.min(anchor.y, event.clientY) : whole.top}px`,
+			height: `${isBox(event) ? Math.abs(anchor.y - event.clientY) : whole.height}px`,
 		});
 	});
+	element.addEventListener('pointercancel', () => {
+		dragging = false;
+		selection.hidden = true;
+	});
 	element.addEventListener('pointerup', event => {
-		const { left } = element.getBoundingClientRect();
+		const origin = element.getBoundingClientRect();
+		const [left, right] = [anchor.x, event.clientX].map(x => x - origin.left).sort((a, b) => a - b);
+		const [top, bottom] = [anchor.y, event.clientY].map(y => y - origin.top).sort((a, b) => a - b);
 
 		selection.hidden = true;
-		if (Math.abs(anchor - event.clientX) > 3)
-			selected(Math.min(anchor, event.clientX) - left,
-				 Math.max(anchor, event.clientX) - left);
+		if (!dragging)
+			return;
+		dragging = false;
+		if (isBox(event))
+			selected(left, right, top, bottom);
+		else if (right - left > SLACK)
+			selected(left, right);
+		else
+			clicked?.(left, top);
 	});
 }
