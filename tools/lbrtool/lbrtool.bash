@@ -50,6 +50,7 @@ _lbrtool_value() {
 	-p | --pid) _lbrtool_pids ;;
 	-o | --output) _lbrtool_paths -f "$current" ;;
 	-c | --cgroup) _lbrtool_paths -d "${current:-/sys/fs/cgroup/}" ;;
+	--comm | --grep) ;;
 	-n | --name | -d | --duration | --min-* | --observe | --timeout | --top | --ring-size) ;;
 	*) return 1 ;;
 	esac
