@@ -77,7 +77,7 @@ is "so is, from then on, one that blocks during it" \
 is "Ctrl-C ends a recording in good order" "$(<INT.log) $(paths INT.data .truncated)" 'status 0 false'
 like "a full disk is a failure" "$(xargs <full.log)" 'No space left.*can be read status 1'
 for name in KILL full; do
-	run "$LBRTOOL" report $name.data
+	run "$LBRTOOL" report --idle show $name.data
 	like "$name.data opens" "$out" '^ +consume '
 	like "and says what it lacks" "$status $err" '^0 .*was cut off'
 	check "and perf opens it too" perf report -i $name.data --stdio
