@@ -10,10 +10,7 @@
 void view_causes_text(const struct report *report, const struct causes *causes);
 void view_causes_json(const struct report *report, const struct causes *causes);
 
-/* causes_words.c: the caller frees each. */
-/* The innermost function of the program's own, and not of the C library; or NULL. */
-char *step_function(const struct trail *step);
-/* "reads fd 0 (pipe:[812]), which 4312 writes", or at the end, "is stopped by a signal". */
+/* "reads fd 0 (pipe:[812]), which 4312 writes", or "is stopped by a signal". Free it. */
 char *step_in_words(const struct trail *step);
 
 #endif /* LBRTOOL_VIEW_CAUSES_H */

@@ -11,7 +11,7 @@ static void print_step(struct json *json, const struct report *report, const str
 {
 	const struct descriptor *via = step->holder ? step->holder->via :
 				       wait_of(step->thread)->subject;
-	char *function = step_function(step), *words = step_in_words(step);
+	char *function = thread_own_function(step->thread), *words = step_in_words(step);
 
 	json_begin_object(json, NULL);
 	view_thread_json(json, step->thread, is_last, report->source_lines);

@@ -65,7 +65,7 @@ static void print_heading(FILE *out, const struct cause *cause)
 static void print_step(FILE *out, const struct trail *step)
 {
 	const struct thread *thread = step->thread;
-	char *function = step_function(step), *words = step_in_words(step);
+	char *function = thread_own_function(thread), *words = step_in_words(step);
 	u64 ns = wait_of(thread)->same_place_ns ?: thread->blocked_ns;
 
 	fputs("  ", out);

@@ -1,42 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One step of a chain, in words. */
 #include <inttypes.h>
-#include <string.h>
 
-#include "symbols/dso.h"
 #include "util/alloc.h"
 #include "view/causes.h"
 #include "view/threads.h"
-
-static bool is_in_c_library(const struct frame *frame)
-{
-	static const char * const names[] = {
-		"libc.so", "libc-2", "libpthread", "ld-", "libstdc++", "[vdso]",
-	};
-
-	for (size_t i = 0; frame->dso && i < ARRAY_SIZE(names); i++)
-		if (!strncmp(basename(dso_path(frame->dso)), names[i], strlen(names[i])))
-			return true;
-	return false;
-}
-
-char *step_function(const struct trail *step)
-{
-	struct stack user = stack_user_part(&step->thread->stack);
-	const struct frame *own = NULL, *named = NULL;
-
-	for (const struct frame *frame = user.frames; frame < user.frames + user.nr_frames;
-	     frame++) {
-		if (frame->domain == FRAME_RUNTIME)
-			return xstrdup(frame_name_of(frame->name)->function ?: "??");
-		if (is_in_c_library(frame))
-			continue;
-		own = own ?: frame;
-		if (!named && frame_symbol(frame) && strcmp(frame_symbol(frame)->name, "_start") != 0)
-			named = frame;
-	}
-	return user.nr_frames ? frame_label(named ?: own ?: user.frames) : NULL;
-}
 
 static void append_traffic(char **text, const struct descriptor *descriptor)
 {
@@ -135,6 +103,8 @@ static char *last_step(const struct thread *thread)
 		return xasprintf("is stopped by a %s", thread->state == 'T' ? "signal" : "tracer");
 	if (thread_has_exited(thread))
 		return xstrdup("has exited");
+	if (!thread->wait && thread->note)
+		return xasprintf("cannot be followed: %s", thread->note);
 	if (wait->purpose == AWAITS_THAW)
 		return xstrdup("is frozen with its cgroup");
 	if (wait->purpose == AWAITS_US)

@@ -20,6 +20,8 @@ const char *holder_role_name(enum holder_role role);
 /* threads_text.c */
 /* "4097 (left)" */
 void view_thread_name(FILE *out, const struct thread *thread);
+/* Its innermost function outside the C library, for the caller to free; or NULL. */
+char *thread_own_function(const struct thread *thread);
 /* Its kernel frames, its note, its stack and its history. */
 void view_thread_stacks(const struct report *report, const struct thread *thread,
 			struct hashmap *files);

@@ -11,6 +11,7 @@
 #define CYCLE_SHOWN	8
 #define COMMAND_SHOWN	160
 #define NAMES_SHOWN	4
+#define FOLDS_SHOWN	12
 
 static void print_deadlock(FILE *out, const struct thread *thread)
 {
@@ -108,9 +109,9 @@ void view_threads_summary(FILE *out, const struct snapshot *snapshot)
 	fputc('\n', out);
 }
 
-/* The folded threads that are in one system call. */
+/* The folded threads that are in one place: "await_work (futex)". */
 struct fold {
-	const char *syscall;
+	const char *place;
 	size_t count;
 	const char *names[NAMES_SHOWN];
 	size_t nr_names;
@@ -129,34 +130,62 @@ static void add_to_fold(struct fold *fold, const char *name)
 		fold->has_more_names = true;
 }
 
+static struct fold *find_fold(struct hashmap *by_place, const struct thread *thread)
+{
+	char *function = thread_own_function(thread);
+	char *place = xasprintf("%s (%s)", function ?: "??", thread->wait->syscall);
+	struct hashmap_entry *entry = hashmap_insert(by_place, place, strlen(place));
+	struct fold *fold = entry->value ?: xcalloc(1, sizeof(*fold));
+
+	entry->value = fold;
+	fold->place = entry->key;
+	free(function);
+	free(place);
+	return fold;
+}
+
+static int compare_folds(const void *left, const void *right)
+{
+	const struct fold *a = *(struct fold **)left, *b = *(struct fold **)right;
+
+	return compare_u64(b->count, a->count) ?: strcmp(a->place, b->place);
+}
+
+static void print_fold(FILE *out, const struct fold *fold)
+{
+	fprintf(out, "  %5zu in ", fold->count);
+	escape_print(out, fold->place, ESCAPE_TERMINAL);
+	for (size_t i = 0; i < fold->nr_names; i++) {
+		fputs(i ? ", " : ": ", out);
+		escape_print(out, fold->names[i], ESCAPE_TERMINAL);
+	}
+	fputs(fold->has_more_names ? ", ...\n" : "\n", out);
+}
+
 void view_folded_threads(FILE *out, const struct snapshot *snapshot)
 {
-	struct fold *folds = NULL, *fold;
+	struct hashmap by_place = { };
+	struct fold **folds = NULL, *fold;
 	size_t nr = 0, total = 0;
 
 	for (const struct thread *thread = snapshot->threads;
 	     thread < snapshot->threads + snapshot->nr_threads; thread++) {
-		size_t i = 0;
-
 		if (!thread->is_folded)
 			continue;
-		while (i < nr && strcmp(folds[i].syscall, thread->wait->syscall) != 0)
-			i++;
-		fold = i < nr ? &folds[i] : array_add(folds, nr);
-		fold->syscall = thread->wait->syscall;
+		fold = find_fold(&by_place, thread);
+		if (!fold->count)
+			*array_add(folds, nr) = fold;
 		add_to_fold(fold, thread->name ?: thread->comm);
 		total++;
 	}
-	if (total)
-		fprintf(out, "%zu idle threads wait for work; '--idle show' prints their stacks\n",
-			total);
-	for (size_t k = 0; k < nr; k++) {
-		fprintf(out, "  %5zu in %s", folds[k].count, folds[k].syscall);
-		for (size_t i = 0; i < folds[k].nr_names; i++) {
-			fputs(i ? ", " : ": ", out);
-			escape_print(out, folds[k].names[i], ESCAPE_TERMINAL);
-		}
-		fputs(folds[k].has_more_names ? ", ...\n" : "\n", out);
-	}
+	if (!nr)
+		return;
+	qsort(folds, nr, sizeof(struct fold *), compare_folds);
+	fprintf(out, "%zu idle threads wait for work; '--idle show' prints their stacks\n", total);
+	for (size_t i = 0; i < nr && i < FOLDS_SHOWN; i++)
+		print_fold(out, folds[i]);
+	if (nr > FOLDS_SHOWN)
+		fprintf(out, "  and the rest in %zu more places\n", nr - FOLDS_SHOWN);
 	free(folds);
+	hashmap_clear(&by_place, free);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/groups.h"
+#include "symbols/dso.h"
 #include "util/alloc.h"
 #include "util/color.h"
 #include "util/duration.h"
@@ -44,6 +45,36 @@ void view_thread_name(FILE *out, const struct thread *thread)
 	fprintf(out, "%d (", thread->tid);
 	escape_print(out, thread->name ?: thread->comm, ESCAPE_TERMINAL);
 	fputc(')', out);
+}
+
+static bool is_in_c_library(const struct frame *frame)
+{
+	static const char * const names[] = {
+		"libc.so", "libc-2", "libpthread", "ld-", "libstdc++", "[vdso]",
+	};
+
+	for (size_t i = 0; frame->dso && i < ARRAY_SIZE(names); i++)
+		if (!strncmp(basename(dso_path(frame->dso)), names[i], strlen(names[i])))
+			return true;
+	return false;
+}
+
+char *thread_own_function(const struct thread *thread)
+{
+	struct stack user = stack_user_part(&thread->stack);
+	const struct frame *own = NULL, *named = NULL;
+
+	for (const struct frame *frame = user.frames; frame < user.frames + user.nr_frames;
+	     frame++) {
+		if (frame->domain == FRAME_RUNTIME)
+			return xstrdup(frame_name_of(frame->name)->function ?: "??");
+		if (is_in_c_library(frame))
+			continue;
+		own = own ?: frame;
+		if (!named && frame_symbol(frame) && strcmp(frame_symbol(frame)->name, "_start") != 0)
+			named = frame;
+	}
+	return user.nr_frames ? frame_label(named ?: own ?: user.frames) : NULL;
 }
 
 static void print_range(FILE *out, const char *prefix, const char *low, const char *high)

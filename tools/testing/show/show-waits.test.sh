@@ -69,10 +69,10 @@ check_summary() {
 	run "$LBRTOOL" show --observe 0 "$pid"
 	is "show opens with a summary, and the command line" "$(head -n 2 <<<"$out")" \
 		"Summary of 51 threads: 51 idle"$'\n'"  process $pid: ./$knots pool 50"
-	like "idle threads are counted" "$out" '^ +50 in futex: pool$'
-	unlike "and their stacks left out" "$out" await_work
-	like "--idle show prints them" "$("$LBRTOOL" show --idle show "$pid")" await_work
-	like "so does --name" "$("$LBRTOOL" show --name pool "$pid")" await_work
+	like "idle threads are counted" "$out" '^ +50 in await_work \(futex\): pool$'
+	unlike "and their stacks left out" "$out" '#[0-9]+ +await_work'
+	like "--idle show prints them" "$("$LBRTOOL" show --idle show "$pid")" '#[0-9]+ +await_work'
+	like "so does --name" "$("$LBRTOOL" show --name pool "$pid")" '#[0-9]+ +await_work'
 	is "JSON has them all" "$(query '[.threads[] | select(.idle)] | length' "$pid")" 51
 	is "they are no cause" "$(why .chains "$pid")" '[]'
 
@@ -109,6 +109,38 @@ check_locks() {
 	start_blocked "./$knots" retry 3600000
 	comes_to "a cycle that a timeout will end is no deadlock" '["unknown",0]' \
 		why '.chains[0] | [.end, .cycle_start]' "$pid"
+	stop_started
+}
+
+# perl_then WAIT [SET-UP]: starts perl with a pipe R, W, and lets it block in WAIT.
+perl_then() {
+	start_blocked perl -e "pipe(R, W); \$| = 1; ${2-}; print qq(ready\\n); $1"
+}
+
+# shellcheck disable=SC2016 # perl's variables
+check_pipes() {
+	local ends='[.chains[] | .end, .steps[-1].pid]' server
+
+	perl_then 'sysread(R, $_, 1)'
+	comes_to "a process that reads a pipe which only it could write" "[\"deadlock\",$pid]" \
+		why "$ends" "$pid"
+	perl_then 'sysread(R, $_, 1)' '$SIG{HUP} = sub { syswrite(W, 1) }'
+	comes_to "is no deadlock if a signal handler may write it" "[\"unknown\",$pid]" \
+		why "$ends" "$pid"
+
+	perl_then 'sysread(S, $_, 1) while 1' 'socket(S, 1, 2, 0); bind(S, pack("S Z*", 1, "log"))'
+	server=$pid
+	perl_then 'sleep' 'socket(S, 1, 2, 0); connect(S, pack("S Z*", 1, "log"))'
+	is "a log server with a quiet client is no cause" "$(why .chains "$server")" '[]'
+	kill -STOP "$server"
+	spawn logger --socket log --udp --file /dev/urandom
+	comes_to "a stopped one holds up whoever logs" "[\"stopped\",$server]" why "$ends" "$pid"
+
+	perl_then 'open(F, "<", "\e[2Jfifo")' '$0 = "\e[2Jname"; system("mkfifo", "\e[2Jfifo")'
+	must wait_until 60 grep -q wait_for_partner "/proc/$pid/wchan"
+	is "names and paths stay text" \
+		"$("$LBRTOOL" why "$pid" 2>&1 | grep -o -E $'\e|x1b.2J(name|fifo)' | sort -u | xargs)" \
+		'x1b[2Jfifo x1b[2Jname'
 	stop_started
 }
 
@@ -219,7 +251,7 @@ check_endings() {
 	like "--watch ends well with its process" "$? $(tail -n 1 watched)" '^0 .*has ended'
 }
 
-(($#)) || set -- choice summary locks sizes deadlines endings
+(($#)) || set -- choice summary locks pipes sizes deadlines endings
 for part; do
 	"check_$part"
 done

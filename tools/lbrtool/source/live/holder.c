@@ -161,6 +161,19 @@ static void find_joined(struct live_thread *thread, struct wait *wait)
 	wait_add_holder(wait, (struct holder){ joined, .role = HOLDER_JOINED, .tie = TIE_INPUT });
 }
 
+/* The slow paths of the locks of glibc, musl and Rust. These may record no owner. */
+static bool is_taking_lock(const struct live_thread *thread)
+{
+	static const char * const functions[] = {
+		"pthread_mutex", "pthread_rwlock", "lll_lock", "_contended", "lock_slow",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(functions); i++)
+		if (is_in_function(thread, functions[i]))
+			return true;
+	return false;
+}
+
 void describe_futex(struct live_thread *thread, struct wait *wait)
 {
 	struct resource *resource = &wait->resource;
@@ -175,7 +188,7 @@ void describe_futex(struct live_thread *thread, struct wait *wait)
 		resource->kind = RESOURCE_CONDITION;
 
 	is_lock = resource->kind == RESOURCE_MUTEX || resource->kind == RESOURCE_RWLOCK ||
-		  is_in_function(thread, "pthread_rwlock") || is_in_function(thread, "lll_lock");
+		  is_taking_lock(thread);
 	if (!is_lock && !wait->nr_holders)
 		wait->purpose = AWAITS_WORK;
 	/* Source lbr promises to do without the maps. */
