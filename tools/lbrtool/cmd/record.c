@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "cmd/commands.h"
 #include "cmd/options.h"
+#include "cmd/stall.h"
 #include "util/error.h"
 
 static const char usage[] =
@@ -13,10 +15,11 @@ static const char usage[] =
 	"Records every time that a thread leaves the CPU: where, and for how long. It ends\n"
 	"with the target or CMD, after --duration, or at Ctrl-C.\n"
 	"\n"
-	"  -p, --pid PID,...     these processes, and the children that they start\n"
+	"  -p, --pid PID,...     these processes, and the children that they start; a name\n"
+	"                        means each process that has it\n"
 	"      --tree            with -p: also the descendants that they have already\n"
 	"  -a, --all             every user process\n"
-	"      --cgroup PATH     a cgroup and those below it\n"
+	"  -c, --cgroup PATH     a cgroup and those below it\n"
 	"  -o, --output FILE     lbrtool.data by default; - is standard output\n"
 	"  -d, --duration TIME   seconds, or a number with ms, s, m or h\n"
 	"      --wakers          also record who woke each thread, with the waker's stack\n"
@@ -43,7 +46,8 @@ static const char *parse_pids(const char *text, void *value)
 	struct record_request *request = value;
 
 	if (!pid_list_parse(&request->ids, text))
-		return "give process ids";
+		return *text && pid_list_add_named(&request->ids, text) ? NULL :
+		       "give process ids, or the name of a running process";
 	/* More may follow as arguments, as in -p $(pidof nginx). */
 	while (request->argv[optind] && pid_list_parse(&request->ids, request->argv[optind]))
 		optind++;
@@ -124,10 +128,14 @@ static int run(struct record_request *request)
 	struct target *target = &request->options.collect.target;
 	int result = 0;
 
+	drop_stalled_messages();
 	for (size_t i = 0; i < request->ids.count && !result; i++) {
-		pid_t pid = target_process_of(request->ids.pids[i]);
+		pid_t id = request->ids.pids[i], pid = target_process_of(id);
 
 		result = pid < 0;
+		if (!result && pid != id)
+			pr_hint("%d is a thread, so all of process %d is recorded; %s %d' picks it",
+				id, pid, "'report --pid", id);
 		pid_list_add(&target->processes, pid);
 	}
 	if (request->ids.count && !result)
@@ -136,6 +144,10 @@ static int run(struct record_request *request)
 		target->kind = TARGET_CGROUP;
 		target->cgroup_fd = target_open_cgroup(request->cgroup);
 		result = target->cgroup_fd < 0;
+		/* Only the root lacks this file. A path that ends in an unset variable leads there. */
+		if (!result && faccessat(target->cgroup_fd, "cgroup.type", F_OK, 0))
+			pr_warn("'%s' is the root cgroup, so the whole machine is recorded",
+				request->cgroup);
 	} else if (request->all) {
 		target->kind = TARGET_ALL;
 	} else {
@@ -159,7 +171,7 @@ int cmd_record(int argc, char **argv)
 		{ "pid", 'p', &request, .parse = parse_pids },
 		{ "tree", 0, .value = &request.tree },
 		{ "all", 'a', .value = &request.all },
-		{ "cgroup", 0, &request.cgroup, .parse = option_text },
+		{ "cgroup", 'c', &request.cgroup, .parse = option_text },
 		{ "output", 'o', &request.options.output, .parse = option_name },
 		{ "duration", 'd', &request.options.duration_ns, .parse = option_time_above_zero },
 		{ "wakers", 0, .value = &collect->wakers },

@@ -2,7 +2,6 @@
 /* One run of lbrtool record, from its set-up to its summary. */
 #include <errno.h>
 #include <limits.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,19 +9,21 @@
 
 #include "cmd/commands.h"
 #include "cmd/output.h"
+#include "cmd/stall.h"
 #include "host/child.h"
 #include "host/proc.h"
 #include "perfdata/recording.h"
 #include "util/duration.h"
 #include "util/error.h"
 #include "util/escape.h"
-#include "util/file.h"
 
 #define TICK_NS		(100 * NSEC_PER_MSEC)
 #define ERASE_LINE	"\r\033[K"
 /* How long a reader may take nothing once the recording is due to end, and after a signal. */
 #define STALL_LIMIT_NS		(5 * NSEC_PER_SEC)
 #define HURRIED_STALL_LIMIT_NS	NSEC_PER_SEC
+/* How long a reader that is only slow may make us wait in all, after a signal. */
+#define HURRIED_WAIT_LIMIT_NS	(5 * NSEC_PER_SEC)
 
 struct session {
 	struct record_options *options;
@@ -31,6 +32,7 @@ struct session {
 	struct output output;
 	struct child child;
 	u64 deadline_ns;	/* 0 once the recording has ended */
+	u64 hurried_wait_ns;
 	bool shows_progress;
 };
 
@@ -57,11 +59,6 @@ static void prepare_process(void)
 	proc_raise_file_limit();
 }
 
-static bool is_writable(int fd, u64 wait_ns)
-{
-	return poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, (int)(wait_ns / NSEC_PER_MSEC)) > 0;
-}
-
 static bool is_due_to_end(struct session *session, u64 now)
 {
 	if (stop_requested || now >= session->deadline_ns || child_has_ended(&session->child))
@@ -69,19 +66,24 @@ static bool is_due_to_end(struct session *session, u64 now)
 	return !session->deadline_ns;
 }
 
-/* False if the reader of @fd has stalled, and holds up a recording that is due to end. */
-static bool wait_for_reader(struct session *session, int fd)
+/* False if the reader holds up a recording that is due to end for too long. */
+static bool wait_for_reader(struct session *session)
 {
-	u64 since_ns = monotonic_ns();
+	u64 stalled_ns = 0;
 
-	while (!is_writable(fd, TICK_NS)) {
-		u64 now = monotonic_ns();
+	for (bool ready = fd_is_writable(session->output.fd, 0); !ready;) {
+		u64 before = monotonic_ns(), now;
 
-		if (!is_due_to_end(session, now) &&
-		    target_is_alive(&session->options->collect.target))
-			since_ns = now;
-		if (now - since_ns > (stop_requested ? HURRIED_STALL_LIMIT_NS : STALL_LIMIT_NS))
+		if (stalled_ns > (stop_requested ? HURRIED_STALL_LIMIT_NS : STALL_LIMIT_NS) ||
+		    session->hurried_wait_ns > HURRIED_WAIT_LIMIT_NS)
 			return false;
+		ready = fd_is_writable(session->output.fd, TICK_NS);
+		now = monotonic_ns();
+		if (is_due_to_end(session, now) ||
+		    (!ready && !target_is_alive(&session->options->collect.target)))
+			stalled_ns += now - before;
+		if (stop_requested)
+			session->hurried_wait_ns += now - before;
 	}
 	return true;
 }
@@ -92,23 +94,12 @@ static ssize_t send_to_stream(void *context, const void *bytes, size_t size)
 	struct session *session = context;
 	ssize_t sent;
 
-	if (!wait_for_reader(session, session->output.fd)) {
+	if (!wait_for_reader(session)) {
 		errno = ETIMEDOUT;
 		return -1;
 	}
 	sent = write(session->output.fd, bytes, min_u64(size, PIPE_BUF));
 	return sent < 0 && errno == EAGAIN ? 0 : sent;
-}
-
-/* Standard error may be the stalled pipe too, and a last message must not hang on it. */
-static void give_up_on_stalled_messages(struct session *session)
-{
-	int null = wait_for_reader(session, STDERR_FILENO) ? -1 : file_open(O_WRONLY, "/dev/null");
-
-	if (null >= 0) {
-		dup2(null, STDERR_FILENO);
-		close(null);
-	}
 }
 
 static void show_progress(const struct session *session, u64 now)
@@ -137,7 +128,7 @@ static int collect(struct session *session)
 		if (writer_flush(session->file.writer) ||
 		    !target_is_alive(&session->options->collect.target))
 			break;
-		if (session->shows_progress && is_writable(STDERR_FILENO, 0))
+		if (session->shows_progress && fd_is_writable(STDERR_FILENO, 0))
 			show_progress(session, now);
 		tick = now + TICK_NS;
 	}
@@ -168,7 +159,7 @@ static int record_to_output(struct session *session)
 	u64 size;
 
 	recording_sink_open(&session->file, session->output.fd, session->output.is_stream);
-	if (session->output.is_stream)
+	if (session->output.is_stream && !S_ISREG(session->output.old.st_mode))
 		writer_send_through(session->file.writer, send_to_stream, session);
 	if (options->duration_ns)
 		session->deadline_ns = monotonic_ns() + options->duration_ns;
@@ -181,7 +172,6 @@ static int record_to_output(struct session *session)
 	session->deadline_ns = 0;
 	size = writer_size(session->file.writer);
 	error = recording_sink_close(&session->file);
-	give_up_on_stalled_messages(session);
 	if (session->shows_progress)
 		fputs(ERASE_LINE, stderr);
 	if (error == ETIMEDOUT && session->output.is_stream)
