@@ -243,8 +243,9 @@ static bool can_stand_in(const struct output *output)
 		fchmod(output->fd, DEFFILEMODE & ~mask);
 		return true;
 	}
+	/* Extended attributes hold access lists and security labels, which a draft may inherit. */
 	return output->draft && old->st_nlink == 1 &&
-	       getxattr(output->target, "system.posix_acl_access", NULL, 0) < 0 &&
+	       listxattr(output->target, NULL, 0) <= 0 && flistxattr(output->fd, NULL, 0) <= 0 &&
 	       !fchown(output->fd, old->st_uid, old->st_gid) &&
 	       !fchmod(output->fd, old->st_mode & ACCESSPERMS);
 }

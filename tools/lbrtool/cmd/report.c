@@ -53,9 +53,13 @@ struct report_request {
 
 static int write_report(const struct report_request *request, struct output *output)
 {
-	FILE *out = fdopen(fcntl(output->fd, F_DUPFD_CLOEXEC, 0), "w");
 	int result, error;
+	FILE *out;
 
+	/* Only stdout itself gets colour. main() checks that it was written. */
+	if (!strcmp(request->output, "-"))
+		return report_run(request->path, request->baseline_path, &request->options, stdout);
+	out = fdopen(fcntl(output->fd, F_DUPFD_CLOEXEC, 0), "w");
 	if (!out)
 		return pr_err("cannot write %s: %s", output->name, strerror(errno));
 	result = report_run(request->path, request->baseline_path, &request->options, out);
