@@ -22,7 +22,7 @@
 struct recorded_call {
 	struct frame frame;
 	u64 return_address;	/* 0 if the call could not be decoded */
-	};
+};
 
 struct verifier {
 	struct cursor cursor;
@@ -214,7 +214,11 @@ static bool find_on_stack(struct cursor *cursor, const struct recorded_call *ent
 
 static bool step_by_search(struct verifier *walk)
 {
-	for (size_t i = walk->next; i < walk->nr_entries; i++) {
+	const struct record *record = walk->cursor.capture->record;
+	/* No later call would confirm a search for the last, and a proven stack gets no guess. */
+	size_t spared = record && record->proven;
+
+	for (size_t i = walk->next; i + spared < walk->nr_entries; i++) {
 		const struct recorded_call *entry = &walk->entries[i];
 		bool after_gap = walk->in_gap || (i && walk->entries[i - 1].frame.gap_follows);
 
