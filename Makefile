@@ -10,7 +10,7 @@ DIST ?= dist
 SECONDS ?= 600
 need := scripts/install-packages
 
-.PHONY: help demo test lint bench stress upstream-tests fuzz
+.PHONY: help demo test lint bench stress upstream-tests runtime-versions fuzz
 .PHONY: lbrtool install deb patches apply portability clean
 
 help: ## list the targets
@@ -39,6 +39,11 @@ stress: ## everything at once, on the debug kernel
 upstream-tests: ## Linux's own perf and proc tests, on the stock and the patched kernel
 	@$(need) tool rig test
 	@tools/testing/upstream/compare
+
+runtime-versions: ## the readers of language runtimes, on the versions that Debian lacks
+	@$(need) tool rig test
+	@LBR_TEST_VERSIONS=1 scripts/run-tests $(patsubst %.test.sh,%,$(notdir \
+		$(wildcard tools/testing/runtimes/*.test.sh)))
 
 fuzz: ## each of lbrtool's parsers for 10 minutes, or for SECONDS
 	@$(need) tool rig test

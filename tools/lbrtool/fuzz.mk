@@ -4,7 +4,8 @@
 # A fuzzer is a fuzz/*.c and the seeds that fuzz/run.sh gives it. SECONDS=0 runs just those.
 
 SECONDS		?= 60
-FUZZERS		:= $(or $(ONLY),perf_data recording branch_trace core proc_text jit_map)
+FUZZERS		:= $(or $(ONLY),perf_data recording branch_trace core proc_text jit_map \
+		   python)
 FUZZ_PROGRAMS	:= $(patsubst fuzz/%.c,$(OUT)/sanitized/fuzz-%,$(wildcard fuzz/*.c))
 FUZZ_SEEDERS	:= $(addprefix $(OUT)/tests/,core_file history_trace perfdata_reader \
 		   report_recording report_switches) $(OUT)/make-recording

@@ -5,6 +5,7 @@
 set -euo pipefail
 
 here=$(realpath "$(dirname "$0")")
+programs=$here/../../testing/programs/runtimes
 build=$(realpath "$1")
 seconds=$2
 [[ $seconds =~ ^(0|[1-9][0-9]{0,8})$ ]] ||
@@ -55,6 +56,33 @@ seed_jit_map() {
 	printf '%s\n' '1000 40 LazyCompile:*main app.js:1' '0x100000 0x20 Stub' '1000 10 again' >map
 }
 
+# The readers of runtimes are given a real process, and the input says how to damage its memory.
+# seed_process COMMAND...
+seed_process() {
+	"$@" >../process.log 2>&1 </dev/null &
+	export LBR_FUZZ_PID=$!
+	until grep -q -x ready ../process.log; do
+		kill -0 "$LBR_FUZZ_PID"
+		sleep 0.1
+	done
+	: >intact
+	for seed in 1 2 3 4 5 6; do
+		awk -v seed=$seed 'BEGIN {
+			srand(seed); while (size++ < 3 ^ (seed + 3)) printf "%c", 1 + int(rand() * 255)
+		}' >"damage-$seed"
+	done
+}
+
+end_process() {
+	[[ -z ${LBR_FUZZ_PID-} ]] || kill -KILL "$LBR_FUZZ_PID" || true
+	unset LBR_FUZZ_PID
+}
+trap end_process EXIT
+
+seed_python() {
+	seed_process /usr/bin/python3 "$programs/server.py" servers
+}
+
 length=-max_total_time=$seconds
 ((seconds)) || length=-runs=0
 status=0
@@ -63,10 +91,13 @@ for name in "${@:3}"; do
 	log=$build/sanitized/$name.log
 	seeds=$build/sanitized/seeds/$name
 	program=$build/sanitized/fuzz-$name
-	[[ -e $here/$name.c ]] || program=$build/sanitized/fuzz-report
 	rm -rf "$seeds"
 	mkdir -p "$corpus" "$seeds"
-	(cd "$seeds" && "seed_$name")
+	cd "$seeds"
+	"seed_$name"
+	cd "$here/.."
+	[[ -e $here/$name.c ]] || program=$build/sanitized/fuzz-report
+	[[ -z ${LBR_FUZZ_PID-} ]] || program=$build/sanitized/fuzz-runtime
 	# Leaks are looked for once, at the end: the kept symbols would prompt a search at each run.
 	if "$program" "$length" -rss_limit_mb=512 -timeout=20 -max_len=20000 \
 		-detect_leaks=0 -entropic_scale_per_exec_time=1 -close_fd_mask=3 \
@@ -76,5 +107,6 @@ for name in "${@:3}"; do
 		echo "not ok - $name: see $log"
 		status=1
 	fi
+	end_process
 done
 exit $status

@@ -160,18 +160,23 @@ static void confirm_lock(struct live_runtime *runtime, struct thread *thread)
 	free(now.lock.words);
 }
 
-static void add_tasks(struct live_process *process, struct runtime_process *reader)
+static bool add_tasks(struct live_process *process, struct runtime_process *reader)
 {
 	struct runtime_tasks *tasks = &process->snapshot->tasks;
 	size_t first = tasks->count;
+	bool whole = runtime_list_tasks(reader, tasks);
 
-	remote_begin(&reader->memory, RUNTIME_LIST_READS);
-	reader->runtime->list_tasks(reader, tasks);
 	for (struct runtime_task *task; first < tasks->count; first++) {
 		task = &tasks->all[first];
 		task->pid = process->pid;
 		task->tid = task->tid ? process_find_thread(process, task->tid) : 0;
 	}
+	return whole;
+}
+
+static void add_note(struct thread *thread, const char *note)
+{
+	text_append(&thread->note, "%s%s", thread->note ? "; " : "", note);
 }
 
 void process_finish_runtime(struct live_process *process, bool list_tasks)
@@ -185,11 +190,10 @@ void process_finish_runtime(struct live_process *process, bool list_tasks)
 	runtime_forget(&runtime->reader);
 	while (first && snapshot->threads[first - 1].pid == process->pid)
 		confirm_lock(runtime, &snapshot->threads[--first]);
-	if (list_tasks && runtime->reader.runtime && runtime->reader.runtime->list_tasks)
-		add_tasks(process, &runtime->reader);
+	if (list_tasks && first < snapshot->nr_threads && !add_tasks(process, &runtime->reader))
+		add_note(&snapshot->threads[first], "some of the process's tasks could not be read");
 	if (runtime->reader.refusal && first < snapshot->nr_threads)
-		text_append(&snapshot->threads[first].note, "%s%s",
-			    snapshot->threads[first].note ? "; " : "", runtime->reader.refusal);
+		add_note(&snapshot->threads[first], runtime->reader.refusal);
 	runtime_close(&runtime->reader);
 	hashmap_clear(&runtime->files_seen, NULL);
 	hashmap_clear(&runtime->lock_waiters, free);

@@ -7,6 +7,8 @@
 #define MAX_CACHED_PAGES	4096
 /* A long read costs as much of the allowance as one short read for each of these. */
 #define BYTES_PER_READ		64
+/* What a page that is not cached costs. */
+#define READS_PER_FETCH		128
 
 void remote_begin(struct remote *remote, u64 allowance)
 {
@@ -30,6 +32,7 @@ static const u8 *get_page(struct remote *remote, u64 start)
 		return page;
 	if (remote->pages.count >= MAX_CACHED_PAGES)
 		remote_forget(remote);
+	remote->allowance -= min_u64(remote->allowance, READS_PER_FETCH);
 	size = remote->read(remote->context, start, block,
 			    (1 + remote->pages_ahead) * REMOTE_PAGE_SIZE);
 	for (size_t at = 0; (ssize_t)(at + REMOTE_PAGE_SIZE) <= size; at += REMOTE_PAGE_SIZE) {
@@ -73,6 +76,18 @@ bool remote_try(struct remote *remote, u64 address, void *data, size_t size)
 bool remote_read(struct remote *remote, u64 address, void *data, size_t size)
 {
 	return remote_expect(remote, remote_try(remote, address, data, size));
+}
+
+/* Brent's method: it remembers one item, and another after twice as many steps. */
+bool remote_follow(struct remote *remote, u64 item, u64 state[2])
+{
+	u64 *remembered = &state[0], steps = ++state[1];
+
+	if (!item || !remote_expect(remote, item != *remembered))
+		return false;
+	if (!(steps & (steps - 1)))
+		*remembered = item;
+	return true;
 }
 
 u64 remote_number(struct remote *remote, u64 address, size_t size)

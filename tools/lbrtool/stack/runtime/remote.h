@@ -35,6 +35,8 @@ bool remote_read(struct remote *remote, u64 address, void *data, size_t size);
 bool remote_try(struct remote *remote, u64 address, void *data, size_t size);
 /* Fails the walk unless @condition holds. Returns whether the walk is still good. */
 bool remote_expect(struct remote *remote, bool condition);
+/* For each item of a linked list. False at its end, or in a cycle. The state begins as zeroes. */
+bool remote_follow(struct remote *remote, u64 item, u64 state[2]);
 u64 remote_number(struct remote *remote, u64 address, size_t size);
 
 #define remote_u8(remote, address)	((u8)remote_number(remote, address, sizeof(u8)))

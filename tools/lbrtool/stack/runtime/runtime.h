@@ -15,9 +15,10 @@
 #include "stack/runtime/remote.h"
 
 #define RUNTIME_MAX_FRAMES	4096
-/* The allowance of reads for one thread or task, and for a list of them. */
+/* The allowance of reads for one stack, for a list of threads, and for all tasks. */
 #define RUNTIME_STACK_READS	(256UL * RUNTIME_MAX_FRAMES)
-#define RUNTIME_LIST_READS	(4UL << 20)
+#define RUNTIME_LIST_READS	(16UL << 20)
+#define RUNTIME_TASKS_READS	(64UL << 20)
 
 /* One process. Thread ids are those of its own pid namespace throughout. */
 struct runtime_process {
@@ -63,6 +64,8 @@ struct runtime {
 	void (*list_tasks)(struct runtime_process *process, struct runtime_tasks *tasks);
 };
 
+extern const struct runtime python_runtime;
+
 /* Ends with NULL. */
 extern const struct runtime * const runtimes[];
 
@@ -73,6 +76,8 @@ void runtime_open(struct runtime_process *process);
 void runtime_close(struct runtime_process *process);
 /* Call it before reading threads that may have run since the last reads. */
 void runtime_forget(struct runtime_process *process);
+/* Appends the tasks. One that moved meanwhile is "running". False if some may be missing. */
+bool runtime_list_tasks(struct runtime_process *process, struct runtime_tasks *tasks);
 
 /* For the readers. */
 /* The address of a variable that the runtime's file exports, or 0. */

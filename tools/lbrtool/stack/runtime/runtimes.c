@@ -3,5 +3,6 @@
 
 /* One entry for each folder in this one. */
 const struct runtime * const runtimes[] = {
+	&python_runtime,
 	NULL
 };
