@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "symbols/cfi.h"
+#include "symbols/go_table.h"
 #include "symbols/internal.h"
 #include "util/alloc.h"
 
@@ -67,10 +68,13 @@ static bool read_row(struct cfi_row *row)
 const struct cfi_row *dso_cfi_row(struct dso *dso, u64 offset)
 {
 	struct hashmap_entry *entry;
+	const struct cfi_row *of_go;
 	struct cfi_row *row;
 
 	if (!dso_open(dso) || !dso->code.arch)
 		return NULL;
+	if (go_cfi_row(dso, offset, &of_go))
+		return of_go;
 	entry = hashmap_insert(&dso->cfi_rows, &offset, sizeof(offset));
 	row = entry->value;
 	if (!row) {

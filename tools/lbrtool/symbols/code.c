@@ -32,7 +32,10 @@ const struct return_site *dso_return_site(struct dso *dso, u64 offset)
 		return cached->value;
 	if (!dso->code.arch->decode_call_before(&dso->code, offset, &site.call)) {
 		site.call.kind = BRANCH_UNKNOWN;
-		site.is_trampoline = dso_function_start(dso, offset, &start) && start == offset;
+		/* A goroutine returns to the second byte of a function that has no caller. */
+		site.is_trampoline = dso_function_start(dso, offset, &start) &&
+				     (start == offset ||
+				      (start + 1 == offset && dso_is_outermost(dso, start)));
 	}
 	site.is_trampoline |= dso_is_sigreturn(dso, offset);
 	cached->value = xmemdup(&site, sizeof(site));

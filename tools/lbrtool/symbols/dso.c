@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "symbols/go_table.h"
 #include "symbols/internal.h"
 #include "util/alloc.h"
 #include "util/error.h"
@@ -128,6 +129,7 @@ static void dso_free(void *value)
 
 	hashmap_clear(&dso->layouts, free);
 	hashmap_clear(&dso->return_sites, free);
+	go_table_free(dso->go);
 	dso_free_cfi(dso);
 	dso_free_lines(dso);
 	symtab_free(&dso->symtab);

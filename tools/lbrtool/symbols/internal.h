@@ -44,6 +44,9 @@ struct dso {
 
 	struct hashmap lines;	/* offset -> struct line_list */
 
+	bool go_loaded;
+	struct go_table *go;
+
 	bool cfi_loaded;
 	Dwarf_CFI *cfi;
 	struct hashmap cfi_rows;	/* offset -> struct cfi_row */

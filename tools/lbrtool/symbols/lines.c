@@ -2,6 +2,7 @@
 /* From file offsets to source lines and inlined calls, by DWARF. */
 #include <dwarf.h>
 
+#include "symbols/go_table.h"
 #include "symbols/internal.h"
 #include "util/alloc.h"
 
@@ -94,6 +95,15 @@ static bool add_scopes(struct line_list *list, Dwarf_Die *unit, Dwarf_Die *paren
 	return false;
 }
 
+static bool find_go_lines(struct dso *dso, u64 offset, struct line_list *list)
+{
+	u64 vaddr;
+
+	if (dso_go_table(dso) && dso_offset_to_vaddr(dso, offset, &vaddr))
+		list->nr = go_source_lines(dso_go_table(dso), vaddr, &list->lines);
+	return list->nr;
+}
+
 static void find_lines(struct dso *dso, u64 offset, struct line_list *list)
 {
 	Dwarf_Addr bias;
@@ -126,7 +136,8 @@ size_t dso_source_lines(struct dso *dso, u64 offset, const struct source_line **
 	entry = hashmap_insert(&dso->lines, &offset, sizeof(offset));
 	if (!entry->value) {
 		entry->value = xcalloc(1, sizeof(*list));
-		find_lines(dso, offset, entry->value);
+		if (!find_go_lines(dso, offset, entry->value))
+			find_lines(dso, offset, entry->value);
 	}
 	list = entry->value;
 	*lines = list->lines;

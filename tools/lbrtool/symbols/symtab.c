@@ -2,6 +2,7 @@
 /* From file offsets to function names. */
 #include <string.h>
 
+#include "symbols/go_table.h"
 #include "symbols/internal.h"
 #include "util/alloc.h"
 
@@ -87,6 +88,7 @@ static void load_symtab(struct dso *dso)
 	} else if (dso_open(dso)) {
 		add_functions(dso);
 		symtab_add_plt(dso);
+		symtab_add_go(dso);
 	}
 	sort_and_settle_clashes(dso);
 }
