@@ -5,7 +5,7 @@
 
 SECONDS		?= 60
 FUZZERS		:= $(or $(ONLY),perf_data recording branch_trace core proc_text jit_map \
-		   python)
+		   python go go_table java node)
 FUZZ_PROGRAMS	:= $(patsubst fuzz/%.c,$(OUT)/sanitized/fuzz-%,$(wildcard fuzz/*.c))
 FUZZ_SEEDERS	:= $(addprefix $(OUT)/tests/,core_file history_trace perfdata_reader \
 		   report_recording report_switches) $(OUT)/make-recording

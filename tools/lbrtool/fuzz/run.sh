@@ -83,6 +83,33 @@ seed_python() {
 	seed_process /usr/bin/python3 "$programs/server.py" servers
 }
 
+seed_go() {
+	GOCACHE=$build/sanitized/go-cache go build -o ../go-server "$programs/server.go"
+	rm -f ../go-socket
+	seed_process ../go-server server ../go-socket
+}
+
+# Eight functions of 64 bytes, whose records follow the index and hold small numbers.
+seed_go_table() {
+	perl -e 'print pack("V*", (map { 64 * $_, 72 + 64 * $_ } 0 .. 8),
+		map { 64 * $_, 4, 0, 0, 600, 600, 600, 3, 0, 4 << 24, (600) x 6 } 0 .. 7),
+		"\2\40" x 64' >table
+}
+
+seed_java() {
+	javac -J-XX:TieredStopAtLevel=1 -d ../classes "$programs/Server.java"
+	seed_process java -Xbatch -XX:CompileThresholdScaling=0.1 -XX:TieredStopAtLevel=1 \
+		-cp ../classes Server server
+}
+
+seed_node() {
+	seed_process node --allow-natives-syntax --always-sparkplug "$programs/script.js" optimized
+	until grep -q '^202 ' "/proc/$LBR_FUZZ_PID/syscall"; do
+		kill -0 "$LBR_FUZZ_PID"
+		sleep 0.1
+	done
+}
+
 length=-max_total_time=$seconds
 ((seconds)) || length=-runs=0
 status=0

@@ -3,6 +3,7 @@
 
 #include "stack/runtime/remote.h"
 #include "util/alloc.h"
+#include "util/bytes.h"
 
 #define MAX_CACHED_PAGES	4096
 /* A long read costs as much of the allowance as one short read for each of these. */
@@ -140,23 +141,30 @@ static char *put_utf8(char *out, u32 code)
 	return out;
 }
 
-char *remote_text(struct remote *remote, u64 address, u64 length, size_t width)
+char *units_to_utf8(const void *units, size_t length, size_t width)
 {
-	char text[4 * REMOTE_MAX_TEXT], *out = text;
-	u8 units[4 * REMOTE_MAX_TEXT + 2] = { };
+	char *text = xmalloc(4 * length + 1), *out = text;
 
-	length = remote_expect(remote, width <= 4) ? min_u64(length, REMOTE_MAX_TEXT) : 0;
-	remote_read(remote, address, units, length * width);
 	for (size_t i = 0; i < length; i++) {
-		u32 code = 0, low = 0;
+		const u8 *unit = (const u8 *)units + i * width;
+		u32 code = load_number(unit, width);
+		u32 low = i + 1 < length ? load_number(unit + width, width) : 0;
 
-		memcpy(&code, units + i * width, width);
-		memcpy(&low, units + (i + 1) * width, sizeof(u16));
 		if (width == 2 && code >> 10 == 0x36 && low >> 10 == 0x37) {
 			code = 0x10000 + ((code & 0x3ff) << 10) + (low & 0x3ff);
 			i++;
 		}
 		out = put_utf8(out, code);
 	}
-	return xstrndup(text, out - text);
+	*out = '\0';
+	return text;
+}
+
+char *remote_text(struct remote *remote, u64 address, u64 length, size_t width)
+{
+	u8 units[4 * REMOTE_MAX_TEXT];
+
+	length = remote_expect(remote, width <= 4) ? min_u64(length, REMOTE_MAX_TEXT) : 0;
+	remote_read(remote, address, units, length * width);
+	return units_to_utf8(units, length, width);
 }

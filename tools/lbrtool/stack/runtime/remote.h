@@ -53,5 +53,7 @@ char *remote_string(struct remote *remote, u64 address);
 char *remote_utf8(struct remote *remote, u64 address, u64 length);
 /* Converts @length characters to UTF-8. @width is 1 for Latin-1, 2 for UTF-16, or 4. */
 char *remote_text(struct remote *remote, u64 address, u64 length, size_t width);
+/* The same for characters that have been read. */
+char *units_to_utf8(const void *units, size_t length, size_t width);
 
 #endif /* LBRTOOL_STACK_RUNTIME_REMOTE_H */

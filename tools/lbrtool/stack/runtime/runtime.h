@@ -64,7 +64,7 @@ struct runtime {
 	void (*list_tasks)(struct runtime_process *process, struct runtime_tasks *tasks);
 };
 
-extern const struct runtime python_runtime;
+extern const struct runtime python_runtime, go_runtime, java_runtime, node_runtime;
 
 /* Ends with NULL. */
 extern const struct runtime * const runtimes[];

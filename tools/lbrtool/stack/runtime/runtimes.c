@@ -4,5 +4,8 @@
 /* One entry for each folder in this one. */
 const struct runtime * const runtimes[] = {
 	&python_runtime,
+	&go_runtime,
+	&java_runtime,
+	&node_runtime,
 	NULL
 };
