@@ -17,6 +17,7 @@ like "with calls of its own" "$redis" '^#[0-9]+ .* call /usr/bin/redis-'
 like "perf report leads from its first function to the command that sleeps" \
 	"$(tr -s ' |\n-' ' ' <<<"${redis##*perf report}")" \
 	' _start .* main aeMain .* processCommand call debugCommand .*nanosleep '
+like "and names the kernel's functions too" "${redis##*perf report}" ' do_nanosleep$'
 
 run "$HERE/demo" --cpu none --smp 1
 like "without branch records the demo fails, and says why" "$status $(paste -s <<<"$err")" \
