@@ -12,6 +12,7 @@
 #include "map.h"
 #include "map_symbol.h"
 #include "symbol.h"
+#include "thread.h"
 
 /* --stitch-lbr joins the samples of such an event, by their index into the hardware's ring. */
 static bool can_be_stitched(struct evsel *evsel)
@@ -83,9 +84,10 @@ static struct map_symbol *missing_callers(void)
 	return missing.map ? &missing : NULL;
 }
 
-int lbr_callchain__add_mark(struct callchain_cursor *cursor, const struct branch_entry *entry)
+int lbr_callchain__add_mark(struct thread *thread, struct callchain_cursor *cursor,
+			    const struct branch_entry *entry)
 {
-	struct map_symbol *missing;
+	struct map_symbol *missing, ms;
 
 	if (entry->from)
 		return 0;
@@ -94,5 +96,8 @@ int lbr_callchain__add_mark(struct callchain_cursor *cursor, const struct branch
 	if (!missing)
 		return -ENOMEM;
 
-	return callchain_cursor_append(cursor, 0, missing, false, NULL, 0, 0, 0, NULL);
+	/* fill_callchain_info() finds the machine through the maps of a frame with a symbol. */
+	ms = *missing;
+	ms.maps = thread__maps(thread);
+	return callchain_cursor_append(cursor, 0, &ms, false, NULL, 0, 0, 0, NULL);
 }
