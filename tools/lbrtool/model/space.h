@@ -24,6 +24,8 @@ struct address_space {
 	u64 generation;
 	/* If set, addresses outside any file are looked up in this process's JIT map. */
 	pid_t pid;
+	/* For a process in a recording: when that ended, as in struct dso_id. Otherwise 0. */
+	u64 recorded_ns;
 	struct ksyms *kernel;		/* names the kernel's addresses; may be NULL */
 };
 

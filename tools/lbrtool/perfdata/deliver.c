@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Applies the kernel's records, once they are in time order, and calls the handlers. */
 #include <stdio.h>
+#include <sys/sysmacros.h>
 
 #include "arch/arch.h"
 #include "perfdata/internal.h"
@@ -25,6 +26,11 @@ static bool parse_mmap(struct perfdata *data, const struct perf_event_header *re
 	if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
 		file.build_id_size = min_u64(more.build_id_size, BUILD_ID_MAX);
 		memcpy(file.build_id, more.build_id, file.build_id_size);
+	} else if (more.inode) {
+		file.inode = more.inode;
+		file.device = data->tasks.of_running_kernel ? makedev(more.major, more.minor) : 0;
+	} else {
+		file.stamp = more.inode_generation;
 	}
 
 	if (!strncmp(file.path, KERNEL_MAP_NAME, strlen(KERNEL_MAP_NAME))) {
@@ -113,7 +119,7 @@ static bool apply_record(struct perfdata *data, const struct perf_event_header *
 
 static void note_time(struct perfdata_summary *summary, u64 time)
 {
-	if (!time || time == UINT64_MAX)
+	if (!time || time >= PERFDATA_OFF_CPU_TIME)
 		return;
 	if (time < summary->last_time)
 		summary->out_of_order++;

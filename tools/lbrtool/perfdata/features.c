@@ -14,7 +14,7 @@ static const char *padded_string(struct bytes *body)
 	return text && memchr(text, '\0', size) ? text : "";
 }
 
-int build_id_parse(struct perfdata *data, u16 misc, struct bytes body)
+int build_id_record_parse(struct perfdata *data, u16 misc, struct bytes body)
 {
 	struct perfdata_build_id_body entry;
 	const char *path;
@@ -43,8 +43,8 @@ static int parse_build_ids(struct perfdata *data, struct bytes body)
 		entry = bytes_take(&body, header.size - sizeof(header));
 		if (!entry)
 			return perfdata_damaged(data, "the list of build ids is cut short");
-		if (build_id_parse(data, header.misc,
-				   bytes_over(entry, header.size - sizeof(header))))
+		if (build_id_record_parse(data, header.misc,
+					  bytes_over(entry, header.size - sizeof(header))))
 			return -1;
 	}
 	return 0;

@@ -22,6 +22,7 @@ enum perfdata_record_type {
 	PERFDATA_RECORD_ROUND		= 68,
 	PERFDATA_RECORD_AUXTRACE_INFO	= 70,
 	PERFDATA_RECORD_AUXTRACE	= 71,
+	PERFDATA_RECORD_THREAD_MAP	= 73,
 	PERFDATA_RECORD_EVENT_UPDATE	= 78,
 	PERFDATA_RECORD_FEATURE		= 80,
 	PERFDATA_RECORD_COMPRESSED	= 81,
@@ -34,6 +35,7 @@ enum perfdata_feature {
 	PERFDATA_FEATURE_HOSTNAME	= 3,
 	PERFDATA_FEATURE_OSRELEASE	= 4,
 	PERFDATA_FEATURE_ARCH		= 6,
+	PERFDATA_FEATURE_NR_CPUS	= 7,
 	PERFDATA_FEATURE_CPUID		= 9,
 	PERFDATA_FEATURE_EVENT_DESC	= 12,
 	PERFDATA_FEATURE_DIR_FORMAT	= 24,
@@ -44,6 +46,8 @@ enum perfdata_feature {
 #define PERFDATA_MISC_BUILD_ID_SIZE	0x8000
 #define PERFDATA_BUILD_ID_SIZE		20
 #define PERFDATA_COMM_SIZE		16
+/* perf record --off-cpu gives its totals times from this one on, so that they sort last. */
+#define PERFDATA_OFF_CPU_TIME		(~0ULL << 32)
 
 struct perfdata_section {
 	__u64 offset;
@@ -79,7 +83,7 @@ struct perfdata_mmap2_body {
 			__u32 major;
 			__u32 minor;
 			__u64 inode;
-			__u64 inode_generation;
+			__u64 inode_generation;	/* without an inode: our dso_stamp() */
 		};
 		struct {	/* with PERF_RECORD_MISC_MMAP_BUILD_ID */
 			__u8 build_id_size;

@@ -46,6 +46,9 @@ struct tasks {
 	struct hashmap build_ids;	/* path -> struct dso_id */
 	struct ksyms *kernel;		/* for each address space */
 	bool of_running_kernel;		/* or at least, of the same release */
+	u64 recorded_ns;		/* as in struct dso_id */
+	bool is_live;			/* the records come straight from the kernel */
+	bool is_own_recording;		/* its mappings were looked at while they existed */
 	bool keep_exited;
 	pid_t exited[TASKS_KEPT_AFTER_EXIT];
 	size_t nr_exits;
@@ -61,6 +64,13 @@ void tasks_set_build_id(struct tasks *tasks, const char *path, const u8 *id, siz
 const struct dso_id *tasks_build_id(const struct tasks *tasks, const char *path);
 void tasks_free(struct tasks *tasks);
 
+/* One file of perf record --threads. It takes the place of the main file while it is read. */
+struct perfdata_part {
+	struct stream stream;
+	struct inflater inflater;
+	u64 time;		/* of its last record so far; UINT64_MAX at its end */
+};
+
 struct perfdata {
 	struct stream stream;
 	bool pipe_mode;
@@ -71,6 +81,10 @@ struct perfdata {
 	size_t nr_events;
 	struct hashmap events_by_id;
 	struct hashmap formats;	/* tracepoint id -> text */
+
+	struct perfdata_part *parts;
+	size_t nr_parts;
+	u64 fed_time;		/* of the last record that went to be sorted */
 
 	struct inflater inflater;
 	struct order order;
@@ -102,7 +116,7 @@ int header_read(struct perfdata *data);
 
 /* features.c */
 int feature_parse(struct perfdata *data, u64 feature, struct bytes body);
-int build_id_parse(struct perfdata *data, u16 misc, struct bytes body);
+int build_id_record_parse(struct perfdata *data, u16 misc, struct bytes body);
 
 /* tracing.c */
 int tracing_data_parse(struct perfdata *data, struct bytes body);

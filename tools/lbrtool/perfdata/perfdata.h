@@ -18,6 +18,7 @@
 #define PERFDATA_INFLATE_ALLOWANCE	(64ULL << 20)
 #define PERFDATA_INFLATE_RATIO		4096
 
+struct jit_history;
 struct perfdata;
 struct stream;
 
@@ -25,11 +26,13 @@ struct perfdata_event {
 	struct perf_event_attr attr;	/* fields that the file lacks are zero */
 	char *name;			/* "sched:sched_switch"; NULL if the file does not say */
 	size_t index;
+	size_t nr_ids;			/* one for each CPU or thread that it was opened on */
 	const char *format;		/* of a tracepoint, as in tracefs; or NULL */
 };
 
 struct perfdata_process {
 	struct address_space space;
+	struct dso *program;	/* the first file that it mapped */
 	unsigned int refs;
 };
 
@@ -62,6 +65,8 @@ struct perfdata_sample {
 	size_t nr_branches;
 	u64 user_regs_abi;		/* PERF_SAMPLE_REGS_ABI_* */
 	const u64 *user_regs;		/* one for each bit of the event's sample_regs_user */
+	/* The frames of user_stack, if a reader has unwound it; else NULL. */
+	const struct packed_stack *unwound;
 };
 
 /* Each may be NULL. One that returns non-zero, having said why, ends the reading. */
@@ -91,6 +96,10 @@ struct perfdata_handlers {
 struct perfdata_summary {
 	char *name;		/* for messages */
 	char *cpuid;		/* "GenuineIntel,6,78,3", or NULL if the file does not say */
+	bool has_parts;		/* its records are in other files; see perfdata_add_part() */
+	bool is_of_cpus;	/* perf record -a or -C, rather than of some tasks */
+	bool is_of_other_arch;	/* its registers are not those of this machine */
+	u32 nr_cpus;		/* those online, or 0 if the file does not say */
 	u64 first_time, last_time;
 	u64 lost;		/* records that the kernel could not write */
 	u64 out_of_order;	/* records that came too late to be sorted */
@@ -100,6 +109,13 @@ struct perfdata_summary {
 bool perfdata_has_magic(const void *head, size_t size);
 /* Reads the headers. It takes over the stream, but not its descriptor. @name is for messages. */
 struct perfdata *perfdata_open(struct stream *stream, const char *name);
+/* perf record --threads puts its records in several files. Takes over @fd, which is one. */
+void perfdata_add_part(struct perfdata *data, int fd);
+/*
+ * For a recording of ours, before perfdata_read(): gives the files the names that it has kept,
+ * and adds those of generated code to @jits. The names come last, so a pipe is read to its end.
+ */
+int perfdata_read_names(struct perfdata *data, struct jit_history *jits);
 /* Reads all the records, once. */
 int perfdata_read(struct perfdata *data, const struct perfdata_handlers *handlers, void *context);
 void perfdata_close(struct perfdata *data);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "perfdata/internal.h"
+#include "symbols/elf_file.h"
 #include "util/alloc.h"
 #include "util/error.h"
 
@@ -66,7 +67,7 @@ int perfdata_feed(struct perfdata *data, const struct perf_event_header *record)
 	case PERFDATA_RECORD_ATTR:
 		return parse_attr(data, body);
 	case PERFDATA_RECORD_BUILD_ID:
-		return build_id_parse(data, record->misc, body);
+		return build_id_record_parse(data, record->misc, body);
 	case PERFDATA_RECORD_EVENT_UPDATE:
 		parse_event_update(data, body);
 		return 0;
@@ -260,9 +261,12 @@ static struct perfdata *perfdata_new(const char *name)
 struct perfdata *perfdata_open(struct stream *stream, const char *name)
 {
 	struct perfdata *data = perfdata_new(name);
+	struct stat file;
 
 	data->stream = *stream;
 	stream->buffer = NULL;
+	data->tasks.recorded_ns = !fstat(stream->fd, &file) && S_ISREG(file.st_mode) ?
+				  timespec_ns(file.st_mtim) : UINT64_MAX;
 	if (!header_read(data) && !(data->pipe_mode && read_pipe_header(data)))
 		return data;
 	perfdata_close(data);
@@ -276,6 +280,7 @@ struct perfdata *perfdata_open_live(const struct perfdata_handlers *handlers, vo
 	data->handlers = handlers;
 	data->context = context;
 	data->tasks.of_running_kernel = true;
+	data->tasks.is_live = true;
 	return data;
 }
 

@@ -272,9 +272,10 @@ static void put_mapping(struct perfdata_writer *writer, const struct task_event 
 	struct perfdata_mmap2_body more = { .prot = PROT_READ | PROT_EXEC, .flags = MAP_PRIVATE };
 	const char *hex = mapping->dso ? dso_build_id(mapping->dso) : NULL;
 
-	for (; hex && hex[0] && hex[1] && more.build_id_size < BUILD_ID_MAX; hex += 2)
-		more.build_id[more.build_id_size++] = strtoul((char[]){ hex[0], hex[1], 0 }, NULL,
-							      16);
+	if (hex)
+		more.build_id_size = build_id_parse(hex, more.build_id);
+	else if (mapping->dso)
+		more.inode_generation = dso_stamp(mapping->dso);
 	writer_begin(writer, PERF_RECORD_MMAP2,
 		     PERF_RECORD_MISC_USER | (hex ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0));
 	writer_put(writer, &map, sizeof(map));

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "perfdata/internal.h"
+#include "symbols/root.h"
 #include "util/alloc.h"
 
 static struct perfdata_process *new_process(struct tasks *tasks, pid_t pid)
@@ -12,6 +13,7 @@ static struct perfdata_process *new_process(struct tasks *tasks, pid_t pid)
 	struct perfdata_process *process = xcalloc(1, sizeof(*process));
 
 	process->space.pid = pid > 0 ? pid : 0;
+	process->space.recorded_ns = tasks->recorded_ns;
 	process->space.kernel = tasks->kernel;
 	hashmap_insert(&tasks->processes, &pid, sizeof(pid))->value = process;
 	return process;
@@ -70,8 +72,10 @@ static void tasks_fork(struct tasks *tasks, const struct task_event *fork)
 	if (!fork->predates && fork->pid == fork->tid && fork->pid != fork->parent_pid) {
 		struct perfdata_process *process = new_process(tasks, fork->pid);
 
-		if (parent)
+		if (parent) {
 			space_copy(&process->space, &parent->process->space);
+			process->program = parent->process->program;
+		}
 	}
 	memcpy(new_task(tasks, fork->pid, fork->tid)->comm, comm, sizeof(comm));
 }
@@ -88,19 +92,12 @@ static void tasks_rename(struct tasks *tasks, const struct task_event *event)
 	}
 }
 
-static bool is_file(const char *path)
-{
-	return !strcmp(path, "[vdso]") ||
-	       (path[0] == '/' && path[1] != '/' && strncmp(path, "/dev/zero", 9) != 0 &&
-		strncmp(path, "/anon_hugepage", 14) != 0);
-}
-
+/* The kernel records a path as the process sees it, so under a chroot it lacks a prefix. */
 static bool is_program(const char *program, const char *path)
 {
-	size_t length = strlen(path);
+	const char *found = strstr(program, path), *rest = found ? found + strlen(path) : NULL;
 
-	return !strncmp(program, path, length) &&
-	       (!program[length] || !strcmp(program + length, DELETED_SUFFIX));
+	return rest && (!*rest || !strcmp(rest, DELETED_SUFFIX));
 }
 
 /*
@@ -129,28 +126,72 @@ static bool may_ask_process(const struct tasks *tasks, const struct address_spac
 	return is_still_running(space, path);
 }
 
-struct mapping tasks_identify(struct tasks *tasks, const struct perfdata_mmap_body *map,
-			      struct dso_id *file)
+static struct dso *identify_file(const struct tasks *tasks, const struct address_space *space,
+				 struct dso_id *file)
 {
-	struct perfdata_process *process;
-	struct mapping mapping = { map->start, map->start + map->size, map->offset, NULL };
 	const struct dso_id *listed = tasks_build_id(tasks, file->path);
+	struct dso *dso;
 
-	if (mapping.end <= mapping.start)
-		return mapping;
-	process = tasks_get(tasks, (pid_t)map->pid, (pid_t)map->tid)->process;
 	if (!file->build_id_size && listed) {
 		memcpy(file->build_id, listed->build_id, sizeof(file->build_id));
 		file->build_id_size = listed->build_id_size;
 	}
-	if (is_file(file->path)) {
-		if (may_ask_process(tasks, &process->space, file->path, mapping.start))
-			file->pid = process->space.pid;
-		file->map_start = mapping.start;
-		file->map_end = mapping.end;
-		mapping.dso = dso_get(file);
-	}
+	if (tasks->is_live || may_ask_process(tasks, space, file->path, file->map_start))
+		file->pid = space->pid;
+	file->recorded_ns = tasks->recorded_ns;
+	root_forget(file->pid);
+	dso = tasks->is_live ? dso_get_current(file) : dso_get(file);
+	root_forget(file->pid);
+	return dso;
+}
+
+/*
+ * Anonymous memory over a file's code is that code on huge pages, or new code where a library
+ * was unloaded. If the memory is gone, only the program itself is sure, as it is never unloaded.
+ */
+static struct mapping restore_moved_code(const struct tasks *tasks,
+					 const struct perfdata_process *process,
+					 struct mapping anonymous)
+{
+	const struct mapping *old = space_find(&process->space, anonymous.start) ?:
+				    space_find(&process->space, anonymous.end - 1);
+	enum code_match match = CODE_UNREADABLE;
+	struct mapping moved = anonymous;
+
+	if (!old || !old->dso || tasks->is_own_recording)
+		return anonymous;
+	if (tasks->is_live)
+		match = find_moved_code(process->space.pid, old, &moved);
+	if (match == CODE_DIFFERS || (match == CODE_UNREADABLE && old->dso != process->program))
+		return anonymous;
+	return *old;
+}
+
+struct mapping tasks_identify(struct tasks *tasks, const struct perfdata_mmap_body *map,
+			      struct dso_id *file)
+{
+	struct mapping mapping = { map->start, map->start + map->size, map->offset, NULL };
+	struct perfdata_process *process;
+
+	if (mapping.end <= mapping.start)
+		return mapping;
+	process = tasks_get(tasks, (pid_t)map->pid, (pid_t)map->tid)->process;
+	file->map_start = mapping.start;
+	file->map_end = mapping.end;
+	if (!path_is_anonymous(file->path))
+		mapping.dso = identify_file(tasks, &process->space, file);
+	if (!mapping.dso || (tasks->is_live && mapping_may_be_generated(&mapping)))
+		return restore_moved_code(tasks, process, mapping);
 	return mapping;
+}
+
+static void tasks_map(struct tasks *tasks, const struct task_event *event)
+{
+	struct perfdata_process *process = tasks_get(tasks, event->pid, event->tid)->process;
+
+	if (!process->space.nr_mappings)
+		process->program = event->mapping.dso;
+	space_map(&process->space, &event->mapping);
 }
 
 static void tasks_exit(struct tasks *tasks, pid_t pid, pid_t tid)
@@ -174,8 +215,7 @@ void tasks_apply(struct tasks *tasks, const struct task_event *event)
 	else if (event->kind == TASK_EXIT)
 		tasks_exit(tasks, event->pid, event->tid);
 	else if (event->kind == TASK_MAP)
-		space_map(&tasks_get(tasks, event->pid, event->tid)->process->space,
-			  &event->mapping);
+		tasks_map(tasks, event);
 	else
 		tasks_rename(tasks, event);
 }

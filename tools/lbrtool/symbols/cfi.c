@@ -96,7 +96,7 @@ bool dso_is_outermost(struct dso *dso, u64 offset)
 {
 	const struct cfi_row *row = dso_cfi_row(dso, offset);
 
-	return row && row->is_outermost;
+	return row ? row->is_outermost : kept_is_outermost(dso, offset);
 }
 
 static const struct eh_frame_hdr *search_table(struct dso *dso)
@@ -150,7 +150,7 @@ static bool fde_range(struct dso *dso, u64 offset, u64 *start, u64 *size)
 
 bool dso_function_range(struct dso *dso, u64 offset, u64 *start, u64 *size)
 {
-	const struct symtab_entry *entry = symtab_find(dso, offset);
+	const struct symtab_entry *entry = symtab_find(dso, offset) ?: kept_function(dso, offset);
 
 	if (!entry)
 		return fde_range(dso, offset, start, size);

@@ -4,98 +4,212 @@
  * debug link or debuginfod; MiniDebugInfo; and compressed sections.
  */
 #include <elfutils/libdwelf.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include "host/proc.h"
 #include "symbols/internal.h"
+#include "symbols/kept.h"
 #include "util/alloc.h"
 
 #define SYSTEM_DEBUG_DIR	"/usr/lib/debug"
 #define DEBUG_DIR_VARIABLE	"LBRTOOL_DEBUG_DIR"
 
-/* Unless *@found is open already, opens it if @path, which this frees, is the dso's debug file. */
-static void try_path(const struct dso *dso, GElf_Word link_checksum, int *found, char *path)
+static int download(struct dso *dso, const u8 *build_id, size_t size, bool debug_file);
+
+/* A search for a debug file. It must have the build id, or if there is none, the checksum. */
+struct search {
+	const struct dso *dso;
+	u8 build_id[BUILD_ID_MAX];
+	size_t build_id_size;
+	GElf_Word checksum;
+	int fd;
+};
+
+static bool is_wanted(const struct search *search, Elf *elf)
 {
-	int fd = *found < 0 ? open_regular_file("", path) : -1;
-	struct elf_file file = { };
-	bool matches = fd >= 0 && elf_file_from_fd(&file, dup(fd));
+	u8 build_id[BUILD_ID_MAX];
 	const u8 *bytes;
 	size_t size;
 
-	if (matches && dso->id.build_id_size) {
-		matches = dso_has_build_id_of(dso, file.elf);
-	} else if (matches) {
-		bytes = (const u8 *)elf_rawfile(file.elf, &size);
-		matches = bytes && crc32_z(0, bytes, size) == link_checksum;
-	}
-	elf_file_close(&file);
-	free(path);
-	if (matches)
-		*found = fd;
-	else if (fd >= 0)
-		close(fd);
+	if (search->build_id_size)
+		return elf_build_id(elf, build_id) &&
+		       !memcmp(build_id, search->build_id, BUILD_ID_MAX);
+	bytes = (const u8 *)elf_rawfile(elf, &size);
+	return bytes && crc32_z(0, bytes, size) == search->checksum;
 }
 
-/*
- * Searches the places that the traced program controls: beside its file, and in
- * its container. libdwfl must not, since it would open a FIFO or a device there.
- */
-static int search_untrusted(const struct dso *dso, const char *root, const char *link,
-			    GElf_Word checksum)
+static void try_in_root(struct search *search, const struct root *root, const char *path)
 {
-	const char * const debug_dirs[] = { getenv(DEBUG_DIR_VARIABLE), SYSTEM_DEBUG_DIR };
-	const char *path = dso->id.path, *id = dso->build_id;
-	int dir_length = (int)(basename(path) - path), fd = -1;
+	int fd = search->fd < 0 && path ? root_open_file(root, path) : -1;
+	struct elf_file file = { };
 
-	for (size_t i = 0; *root && i < ARRAY_SIZE(debug_dirs); i++) {
-		if (debug_dirs[i] && *id)
-			try_path(dso, checksum, &fd, xasprintf("%s%s/.build-id/%.2s/%s.debug", root,
-							       debug_dirs[i], id, id + 2));
-		if (debug_dirs[i] && link)
-			try_path(dso, checksum, &fd, xasprintf("%s%s%.*s%s", root, debug_dirs[i],
-							       dir_length, path, link));
-	}
+	if (fd >= 0 && elf_file_from_fd(&file, dup(fd)) && is_wanted(search, file.elf))
+		search->fd = fd;
+	else if (fd >= 0)
+		close(fd);
+	elf_file_close(&file);
+}
+
+/* Unless the search has ended, tries @path, which this frees, here and in the process's root. */
+static void try_path(struct search *search, char *path)
+{
+	const struct root *root = search->dso->root;
+
+	try_in_root(search, NULL, path);
+	if (root)
+		try_in_root(search, root, path);
+	if (root && *root->prefix)
+		try_in_root(search, root, root_inner_path(root, path));
+	free(path);
+}
+
+static void try_debug_dirs(struct search *search, char *below)
+{
+	const char *own_dir = getenv(DEBUG_DIR_VARIABLE);
+
+	if (own_dir)
+		try_path(search, xasprintf("%s%s", own_dir, below));
+	try_path(search, xasprintf(SYSTEM_DEBUG_DIR "%s", below));
+	free(below);
+}
+
+static void try_build_id(struct search *search)
+{
+	char *path = xstrdup("/.build-id/");
+
+	for (size_t i = 0; i < search->build_id_size; i++)
+		text_append(&path, i ? "%02x" : "%02x/", search->build_id[i]);
+	text_append(&path, ".debug");
+	try_debug_dirs(search, path);
+}
+
+static int dir_length(const char *path)
+{
+	return (int)(basename(path) - path);
+}
+
+/* The traced program controls these places. libdwfl would open a FIFO or a device there. */
+static int search_debug_file(const struct dso *dso, const char *link, GElf_Word checksum)
+{
+	struct search search = {
+		dso, .build_id_size = dso->id.build_id_size, .checksum = checksum, .fd = -1,
+	};
+	const char *path = dso->id.path;
+	const char *inner = dso->root ? root_inner_path(dso->root, path) ?: path : path;
+
+	memcpy(search.build_id, dso->id.build_id, dso->id.build_id_size);
 	if (link) {
-		try_path(dso, checksum, &fd, xasprintf("%s%.*s%s", root, dir_length, path, link));
-		try_path(dso, checksum, &fd,
-			 xasprintf("%s%.*s.debug/%s", root, dir_length, path, link));
+		try_path(&search, xasprintf("%.*s%s", dir_length(path), path, link));
+		try_path(&search, xasprintf("%.*s.debug/%s", dir_length(path), path, link));
 	}
-	return fd;
+	if (search.build_id_size)
+		try_build_id(&search);
+	if (link)
+		try_debug_dirs(&search, xasprintf("%.*s%s", dir_length(inner), inner, link));
+	return search.fd;
+}
+
+/* dwz moves what several debug files have in common to a shared file, which each links to. */
+static int search_shared_file(struct dso *dso, Dwfl_Module *module)
+{
+	const char *link, *from = dso->debug_path ?: dso->id.path;
+	struct search search = { dso, .fd = -1 };
+	const void *build_id;
+	Dwarf_Addr bias;
+	ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwfl_module_getdwarf(module, &bias), &link,
+						    &build_id);
+
+	if (size <= 0)
+		return -1;
+	search.build_id_size = min_u64(size, BUILD_ID_MAX);
+	memcpy(search.build_id, build_id, search.build_id_size);
+	try_path(&search, xasprintf("%.*s%s", *link == '/' ? 0 : dir_length(from), from, link));
+	if (!strncmp(link, SYSTEM_DEBUG_DIR "/", strlen(SYSTEM_DEBUG_DIR "/")))
+		try_debug_dirs(&search, xstrdup(link + strlen(SYSTEM_DEBUG_DIR)));
+	try_build_id(&search);
+	return search.fd >= 0 ? search.fd : download(dso, build_id, size, true);
+}
+
+/* Relative links in the DWARF start from where its file really is. */
+static void note_debug_path(struct dso *dso, int fd)
+{
+	char link[32], path[PATH_MAX] = "";
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	free(dso->debug_path);
+	dso->debug_path = readlink(link, path, sizeof(path) - 1) > 0 ? xstrdup(path) : NULL;
+}
+
+static int inflate_zstd(struct dso *dso, Elf *elf)
+{
+	bool failed = false;
+	int copy = elf_inflate_zstd(elf, &failed);
+
+	if (failed)
+		dso_warn(dso, "%s lacks source lines: its debug data is compressed with zstd, and is damaged or too large",
+			 dso->id.path);
+	return copy;
+}
+
+/* Takes over @fd. Returns it, or a copy of the file that libdw can read. */
+static int make_readable(struct dso *dso, int fd)
+{
+	struct elf_file file = { };
+	int copy = fd >= 0 && elf_file_from_fd(&file, dup(fd)) ? inflate_zstd(dso, file.elf) : -1;
+
+	elf_file_close(&file);
+	if (copy < 0)
+		return fd;
+	close(fd);
+	return copy;
 }
 
 static int find_debug_file(Dwfl_Module *module, void **context, const char *name, Dwarf_Addr base,
-			   const char *path, const char *link, GElf_Word checksum, char **found)
+			   const char *path __maybe_unused, const char *link, GElf_Word checksum,
+			   char **found)
 {
-	const struct dso *dso = *context;
-	char *root = xasprintf("/proc/%d/root", dso->id.pid);
-	int fd = -1;
+	struct dso *dso = *context;
+	/* libdwfl also asks here for dwz's shared file, whose link has no checksum. */
+	bool is_shared = link && !checksum;
+	int fd = is_shared ? search_shared_file(dso, module) :
+			     search_debug_file(dso, link, checksum);
 
-	/* libdwfl also asks here for the file that dwz made, whose link has no checksum. */
-	if (!link || checksum) {
-		fd = search_untrusted(dso, "", link, checksum);
-		if (fd < 0 && dso->other_root)
-			fd = search_untrusted(dso, root, link, checksum);
-	}
-	free(root);
-	if (fd >= 0)
-		return fd;
-	/* Without a link, libdwfl would trust a file by its name. With "..", it would stray. */
-	path = link && !strchr(link, '/') && !strstr(dso->id.path, "/..") ? dso->id.path : NULL;
-	return dwfl_standard_find_debuginfo(module, context, name, base, path, path ? link : NULL,
-					    checksum, found);
+	/* Without a path, libdwfl looks only by build id, and then asks debuginfod. */
+	if (fd < 0 && !is_shared)
+		fd = dwfl_standard_find_debuginfo(module, context, name, base, NULL, NULL, 0,
+						  found);
+	if (fd < 0 && is_shared)
+		dso_warn(dso, "%s lacks some inlined calls and source files: %s, which its debug data shares with other files, is missing or of another build",
+			 dso->id.path, link);
+	if (fd >= 0 && !is_shared)
+		note_debug_path(dso, fd);
+	return make_readable(dso, fd);
 }
 
-/* The file is open already; libdwfl gets another reference to it. */
+/*
+ * The file is open already, and libdwfl gets another reference to it. If it has its own DWARF,
+ * a descriptor is better, since libdw then looks for .dwo files beside it.
+ */
 static int lend_file(Dwfl_Module *module __maybe_unused, void **context,
 		     const char *name __maybe_unused, Dwarf_Addr base __maybe_unused,
 		     char **path __maybe_unused, Elf **elf)
 {
-	const struct dso *dso = *context;
+	struct dso *dso = *context;
+	int fd = inflate_zstd(dso, dso->file.elf);
+	struct stat status;
+	GElf_Shdr header;
 
-	*elf = elf_begin(-1, ELF_C_READ_MMAP, dso->file.elf);
-	return -1;
+	if (fd < 0 && elf_find_section(dso->file.elf, ".debug_addr", &header)) {
+		fd = dso_reopen(dso, &status);
+		note_debug_path(dso, fd);
+	}
+	if (fd < 0)
+		*elf = elf_begin(-1, ELF_C_READ_MMAP, dso->file.elf);
+	return fd;
 }
 
 static char *search_path;
@@ -136,7 +250,7 @@ Dwfl_Module *dso_module(struct dso *dso)
 	return dso->module;
 }
 
-bool dso_download(struct dso *dso)
+static int download(struct dso *dso, const u8 *build_id, size_t size, bool debug_file)
 {
 	static const Dwfl_Callbacks callbacks = { .debuginfo_path = &search_path };
 	const char *urls = getenv("DEBUGINFOD_URLS");
@@ -147,12 +261,24 @@ bool dso_download(struct dso *dso)
 	int fd = -1;
 
 	if (!urls || !*urls)
-		return false;
+		return -1;
 	module = begin_session(dso, &callbacks, &session);
-	if (!dwfl_module_report_build_id(module, dso->id.build_id, dso->id.build_id_size, 0))
-		fd = dwfl_build_id_find_elf(module, NULL, NULL, 0, &path, &elf);
+	if (!dwfl_module_report_build_id(module, build_id, size, 0))
+		fd = debug_file ?
+		     dwfl_standard_find_debuginfo(module, NULL, NULL, 0, NULL, NULL, 0, &path) :
+		     dwfl_build_id_find_elf(module, NULL, NULL, 0, &path, &elf);
 	elf_end(elf);
 	free(path);
 	dwfl_end(session);
-	return elf_file_from_fd(&dso->file, fd) && dso_keep_if_matching(dso);
+	return fd;
+}
+
+bool dso_download(struct dso *dso)
+{
+	return dso_try_file(dso, download(dso, dso->id.build_id, dso->id.build_id_size, false));
+}
+
+void debug_data_stay_offline(void)
+{
+	unsetenv("DEBUGINFOD_URLS");
 }

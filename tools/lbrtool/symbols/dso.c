@@ -1,62 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The table of known files, and their layout. */
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "symbols/go_table.h"
 #include "symbols/internal.h"
 #include "util/alloc.h"
 #include "util/error.h"
 
-/* A process's view of the file system. Equal views have the same file at the same path. */
-struct file_view {
-	u64 mount_namespace;	/* 0 if the process cannot be asked */
-	u64 root_device;
-	u64 root_inode;
-};
+/* A recording from another machine may lack every one of its files. */
+#define MAX_WARNINGS 5
 
 struct dso_key {
-	struct file_view view;
+	const struct root *root;
 	u64 pid;
 	u64 map_start;
 	u64 inode;
+	u64 stamp;
+	u64 recorded_ns;
 	u8 build_id[BUILD_ID_MAX];
 	char path[];
 };
 
-static struct hashmap dsos, file_views;
+static struct hashmap dsos;
+static struct hashmap overwritten;	/* a set of the dsos that newer ones have replaced */
 static struct dso *first_unnamed;
-
-static struct file_view read_file_view(const char *process)
-{
-	struct stat namespace, root;
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%s/root", process);
-	if (stat(path, &root))
-		return (struct file_view){ };
-	snprintf(path, sizeof(path), "/proc/%s/ns/mnt", process);
-	if (stat(path, &namespace))
-		namespace.st_ino = 0;
-	return (struct file_view){ namespace.st_ino, root.st_dev, root.st_ino };
-}
-
-/* Pid 0 is this process. */
-static const struct file_view *file_view_of(pid_t pid)
-{
-	struct hashmap_entry *entry = hashmap_insert(&file_views, &pid, sizeof(pid));
-
-	if (!entry->value) {
-		struct file_view view;
-		char name[16];
-
-		snprintf(name, sizeof(name), "%d", pid);
-		view = read_file_view(pid ? name : "self");
-		entry->value = xmemdup(&view, sizeof(view));
-	}
-	return entry->value;
-}
+static unsigned int nr_warnings;
+static bool has_doubted;
 
 static void format_build_id(struct dso *dso)
 {
@@ -72,20 +44,34 @@ static struct hashmap_entry *find_or_add(const struct dso_id *id)
 
 	memcpy(key->path, id->path, length);
 	memcpy(key->build_id, id->build_id, min_u64(id->build_id_size, BUILD_ID_MAX));
-	if (!id->build_id_size && id->pid) {
-		key->view = *file_view_of(id->pid);
+	if (!id->build_id_size)
+		key->stamp = id->stamp;
+	if (!id->build_id_size && !id->stamp) {
+		key->root = root_of(id->pid);
 		key->inode = id->inode;
+		key->recorded_ns = id->recorded_ns;
 		/* The path of a deleted file may mean another file in each process. */
-		if (path_is_deleted(id->path)) {
+		if (id->pid && path_is_deleted(id->path)) {
 			key->pid = id->pid;
 			key->map_start = id->map_end ? id->map_start : 0;
 		}
+		if (!strcmp(id->path, "[vdso]"))
+			key->map_start = id->map_start && id->map_start <= UINT32_MAX;
 	}
-	if (!strcmp(id->path, "[vdso]"))
-		key->map_start = id->map_start && id->map_start <= UINT32_MAX;
 	entry = hashmap_insert(&dsos, key, size);
 	free(key);
 	return entry;
+}
+
+/* A later process with the same file may lead to it, where the first did not. */
+static void use_process(struct dso *dso, const struct dso_id *id)
+{
+	dso->id.pid = id->pid;
+	dso->id.map_start = id->map_start;
+	dso->id.map_end = id->map_end;
+	dso->root = root_of(id->pid);
+	dso->opened = false;
+	dso->symtab_loaded = false;
 }
 
 struct dso *dso_get(const struct dso_id *id)
@@ -93,34 +79,64 @@ struct dso *dso_get(const struct dso_id *id)
 	struct hashmap_entry *entry = find_or_add(id);
 	struct dso *dso = entry->value;
 
-	if (dso)
-		return dso;
-	dso = xcalloc(1, sizeof(*dso));
-	dso->id = *id;
-	dso->id.path = xstrdup(id->path);
-	dso->id.build_id_size = min_u64(id->build_id_size, BUILD_ID_MAX);
-	format_build_id(dso);
-	if (id->pid) {
-		const struct file_view *view = file_view_of(id->pid), *own = file_view_of(0);
-
-		dso->foreign_mounts = view->mount_namespace &&
-				      view->mount_namespace != own->mount_namespace;
-		dso->other_root = memcmp(view, own, sizeof(*own));
+	if (!dso) {
+		dso = xcalloc(1, sizeof(*dso));
+		dso->id = *id;
+		dso->id.path = xstrdup(id->path);
+		dso->id.build_id_size = min_u64(id->build_id_size, BUILD_ID_MAX);
+		dso->root = root_of(id->pid);
+		format_build_id(dso);
+		entry->value = dso;
+	} else if (id->pid && id->pid != dso->id.pid && !dso->file.elf && !dso->is_jit) {
+		use_process(dso, id);
 	}
-	entry->value = dso;
+	return dso;
+}
+
+bool dso_was_overwritten(const struct dso *dso)
+{
+	struct stat now;
+	int fd = dso_reopen(dso, &now);
+
+	if (fd < 0)
+		return false;
+	close(fd);
+	return now.st_size != dso->status.st_size ||
+	       timespec_ns(now.st_mtim) != timespec_ns(dso->status.st_mtim);
+}
+
+struct dso *dso_get_current(const struct dso_id *id)
+{
+	struct dso *dso = dso_get(id);
+
+	/* cp keeps the inode of the file that it overwrites. */
+	if (!id->build_id_size && dso_was_overwritten(dso)) {
+		hashmap_insert(&overwritten, &dso, sizeof(void *))->value = dso;
+		find_or_add(id)->value = NULL;
+		dso = dso_get(id);
+	}
+	dso_hold(dso);
+	return dso;
+}
+
+struct dso *dso_get_jit_of(const struct address_space *space, bool use_file)
+{
+	char path[32];
+	struct dso *dso;
+
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", space->pid);
+	dso = dso_get(&(struct dso_id){
+		.path = path, .pid = use_file ? space->pid : 0,
+		.recorded_ns = space->recorded_ns, .stamp = use_file ? 0 : STAMP_UNKNOWN,
+	});
+	dso->is_jit = true;
+	dso->opened = true;
 	return dso;
 }
 
 struct dso *dso_get_jit(pid_t pid)
 {
-	char path[32];
-	struct dso *dso;
-
-	snprintf(path, sizeof(path), "/tmp/perf-%d.map", pid);
-	dso = dso_get(&(struct dso_id){ .path = path, .pid = pid });
-	dso->is_jit = true;
-	dso->opened = true;
-	return dso;
+	return dso_get_jit_of(&(struct address_space){ .pid = pid }, true);
 }
 
 static void dso_free(void *value)
@@ -135,7 +151,9 @@ static void dso_free(void *value)
 	symtab_free(&dso->symtab);
 	dwfl_end(dso->session);
 	elf_file_close(&dso->file);
-	free(dso->jit_text);
+	jit_free(dso->jit);
+	kept_free(dso->kept);
+	free(dso->debug_path);
 	free(dso->segments);
 	free((char *)dso->id.path);
 	free(dso);
@@ -144,7 +162,10 @@ static void dso_free(void *value)
 void dso_free_all(void)
 {
 	hashmap_clear(&dsos, dso_free);
-	hashmap_clear(&file_views, free);
+	hashmap_clear(&overwritten, dso_free);
+	root_free_all();
+	nr_warnings = 0;
+	has_doubted = false;
 	first_unnamed = NULL;
 }
 
@@ -161,7 +182,7 @@ static void read_segments(struct dso *dso)
 	}
 }
 
-bool dso_open(struct dso *dso)
+bool dso_hold(struct dso *dso)
 {
 	if (!dso)
 		return false;
@@ -180,6 +201,43 @@ bool dso_open(struct dso *dso)
 	return true;
 }
 
+void dso_warn(struct dso *dso, const char *fmt, ...)
+{
+	char message[8192];
+	va_list args;
+
+	if (dso->has_warned)
+		return;
+	dso->has_warned = true;
+	va_start(args, fmt);
+	vsnprintf(message, sizeof(message), fmt, args);
+	va_end(args);
+	if (++nr_warnings <= MAX_WARNINGS)
+		pr_warn("%s", message);
+	else if (nr_warnings == MAX_WARNINGS + 1)
+		pr_warn("more files lack their names or lines; they are not listed");
+}
+
+static void warn_of_doubt(const struct dso *dso)
+{
+	has_doubted = true;
+	pr_warn("names from %s and other files may be wrong: the recording has no build ids, and they are copies, or of another machine; give perf record the option --buildid-mmap",
+		dso->id.path);
+}
+
+bool dso_open(struct dso *dso)
+{
+	if (dso_hold(dso)) {
+		if (dso->is_doubted && !has_doubted)
+			warn_of_doubt(dso);
+		return true;
+	}
+	if (dso && dso->problem && !dso->kept)
+		dso_warn(dso, "%s %s%s%s", dso->id.path, dso->problem,
+			 *dso->build_id ? "; its build id is " : "", dso->build_id);
+	return false;
+}
+
 const char *dso_path(const struct dso *dso)
 {
 	return dso->id.path;
@@ -188,8 +246,24 @@ const char *dso_path(const struct dso *dso)
 const char *dso_build_id(struct dso *dso)
 {
 	if (!dso->id.build_id_size)
-		dso_open(dso);
+		dso_hold(dso);
 	return dso->id.build_id_size ? dso->build_id : NULL;
+}
+
+size_t build_id_parse(const char *hex, u8 build_id[BUILD_ID_MAX])
+{
+	size_t size = 0;
+
+	for (; hex[0] && hex[1] && size < BUILD_ID_MAX; hex += 2)
+		build_id[size++] = strtoul((char[]){ hex[0], hex[1], 0 }, NULL, 16);
+	return size;
+}
+
+u64 dso_stamp(struct dso *dso)
+{
+	if (dso_build_id(dso))
+		return 0;
+	return dso->id.stamp ?: dso->status.st_ino ? file_stamp(&dso->status) : STAMP_UNKNOWN;
 }
 
 const u8 *dso_bytes(struct dso *dso, u64 offset, size_t *size)
@@ -211,8 +285,10 @@ static const GElf_Phdr *segment_at(const struct dso *dso, u64 offset)
 
 const GElf_Phdr *dso_code_segment(struct dso *dso, u64 offset)
 {
-	const GElf_Phdr *segment = dso_open(dso) ? segment_at(dso, offset) : NULL;
+	const GElf_Phdr *segment = kept_code_segment(dso, offset);
 
+	if (!segment && dso_open(dso))
+		segment = segment_at(dso, offset);
 	return segment && (segment->p_flags & PF_X) ? segment : NULL;
 }
 
@@ -240,7 +316,7 @@ bool dso_vaddr_to_offset(const struct dso *dso, u64 vaddr, u64 *offset)
 
 void dso_note_missing_symbols(struct dso *dso)
 {
-	if (!first_unnamed && dso->file.elf && dso->id.path[0] == '/')
+	if (!first_unnamed && (dso->file.elf || dso->kept) && dso->id.path[0] == '/')
 		first_unnamed = dso;
 }
 
@@ -248,6 +324,7 @@ void dso_hint_missing_symbols(void)
 {
 	static bool hinted;
 
+	jit_hint_missing_names();
 	if (hinted || !first_unnamed)
 		return;
 	hinted = true;

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <elfutils/libdwelf.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "symbols/elf_file.h"
 #include "util/alloc.h"
+#include "util/hashmap.h"
 
 static bool keep_if_elf(struct elf_file *file)
 {
@@ -32,17 +32,13 @@ bool elf_file_from_fd(struct elf_file *file, int fd)
 	return keep_if_elf(file);
 }
 
-int open_regular_file(const char *root, const char *path)
+u64 file_stamp(const struct stat *file)
 {
-	char *full = xasprintf("%s%s", root, path);
-	struct stat status;
-	int fd = -1;
+	u64 facts[] = {
+		file->st_ino, file->st_size, timespec_ns(file->st_mtim), timespec_ns(file->st_ctim),
+	};
 
-	/* A recording can name any path, and merely opening a device has effects. */
-	if (!stat(full, &status) && S_ISREG(status.st_mode))
-		fd = open(full, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	free(full);
-	return fd;
+	return hash_bytes(facts, sizeof(facts)) | BIT(63);
 }
 
 bool elf_file_from_image(struct elf_file *file, void *image, size_t size)

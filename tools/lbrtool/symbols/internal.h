@@ -5,6 +5,7 @@
 #include <elfutils/libdwfl.h>
 
 #include "symbols/elf_file.h"
+#include "symbols/root.h"
 #include "util/hashmap.h"
 
 /* What the files of symbols/ share. Each part of a dso is loaded on first use. */
@@ -20,15 +21,24 @@ struct symtab {
 	size_t nr_entries;
 };
 
+struct line_list {
+	struct source_line *lines;	/* owns the function names */
+	size_t nr;
+};
+
 struct dso {
 	struct dso_id id;	/* owns the path */
 	char build_id[2 * BUILD_ID_MAX + 1];
 	bool is_jit;
-	bool foreign_mounts;	/* our own file at its path would be another one */
-	bool other_root;	/* the process has its own mounts, or called chroot() */
+	const struct root *root;	/* of its process; NULL if that is ours */
+	struct kept_file *kept;		/* by a recording, or NULL */
 
 	bool opened;
 	struct elf_file file;
+	struct stat status;	/* of that file, when it was opened; zeroes for the vDSO */
+	const char *problem;	/* why there is no file, in words that follow its path */
+	bool is_doubted;	/* the file is used, but nothing shows that it is the one */
+	bool has_warned;
 	struct code code;	/* its arch is NULL for a machine that we do not know */
 	GElf_Phdr *segments;	/* the loadable ones */
 	size_t nr_segments;
@@ -36,10 +46,11 @@ struct dso {
 
 	Dwfl *session;
 	Dwfl_Module *module;
+	char *debug_path;	/* of the file with its DWARF, once that is open */
 
 	bool symtab_loaded;
 	struct symtab symtab;
-	char *jit_text;
+	struct jit_names *jit;
 	bool lacks_debug_frame;	/* known without reading the DWARF */
 
 	struct hashmap lines;	/* offset -> struct line_list */
@@ -55,7 +66,12 @@ struct dso {
 };
 
 /* dso.c */
+/* As dso_hold(), but says once why there is no file. */
 bool dso_open(struct dso *dso);
+/* Warns that the dso lacks something, unless it or too many others have had a warning. */
+__printf(2, 3) void dso_warn(struct dso *dso, const char *fmt, ...);
+/* The JIT map of a process. Without @use_file it gives no names, since its frames have them. */
+struct dso *dso_get_jit_of(const struct address_space *space, bool use_file);
 bool dso_offset_to_vaddr(const struct dso *dso, u64 offset, u64 *vaddr);
 bool dso_vaddr_to_offset(const struct dso *dso, u64 vaddr, u64 *offset);
 /* The executable segment that holds a file offset, or NULL. */
@@ -66,8 +82,10 @@ void dso_note_missing_symbols(struct dso *dso);
 bool path_is_deleted(const char *path);
 bool dso_find_file(struct dso *dso);
 bool dso_has_build_id_of(const struct dso *dso, Elf *elf);
-/* Closes dso->file, and returns false, if it is another build than the one that ran. */
-bool dso_keep_if_matching(struct dso *dso);
+/* Takes over @fd, which may be negative. Makes it dso->file, if it is the file that ran. */
+bool dso_try_file(struct dso *dso, int fd);
+/* Opens dso->file once more, if it is still at its path. Returns -1 if not. */
+int dso_reopen(const struct dso *dso, struct stat *status);
 
 /* debug_data.c */
 /* libdwfl's view of the file and its debug data, or NULL. */
@@ -78,7 +96,13 @@ bool dso_download(struct dso *dso);
 /* symtab.c, plt.c, jit.c */
 struct symtab_entry *symtab_add(struct symtab *symtab, const char *name, u64 start, u64 size);
 void symtab_add_plt(struct dso *dso);
-void symtab_add_jit(struct dso *dso);
+/* Sorts the entries. Of those that begin together, or @by_overlap that overlap, one stays. */
+void symtab_settle(struct symtab *symtab, bool by_overlap);
+struct symtab_entry *symtab_search(const struct symtab *symtab, u64 offset);
+struct symtab_entry *jit_find(struct dso *dso, u64 address);
+void jit_note_missing_name(pid_t pid);
+void jit_hint_missing_names(void);
+void jit_free(struct jit_names *jit);
 /* As dso_symbol(), but a miss causes no hint about debug symbols. */
 const struct symtab_entry *symtab_find(struct dso *dso, u64 offset);
 void symtab_free(struct symtab *symtab);
@@ -88,6 +112,14 @@ void dso_free_lines(struct dso *dso);
 void dso_free_cfi(struct dso *dso);
 /* The function around @offset, by symbol or CFI. */
 bool dso_function_range(struct dso *dso, u64 offset, u64 *start, u64 *size);
+
+/* kept.c: each gives NULL or false for what the recording has not kept. */
+const GElf_Phdr *kept_code_segment(const struct dso *dso, u64 offset);
+/* Its symbol has no name if the function is known only from the CFI. */
+const struct symtab_entry *kept_function(struct dso *dso, u64 offset);
+bool kept_is_outermost(const struct dso *dso, u64 offset);
+const struct line_list *kept_lines(const struct dso *dso, u64 offset);
+void kept_free(struct kept_file *kept);
 
 /* demangle.c */
 /* A C, C++ or Rust symbol as its author would write it. The caller frees the result. */

@@ -1,17 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From file offsets to source lines and inlined calls, by DWARF. */
 #include <dwarf.h>
+#include <string.h>
 
 #include "symbols/go_table.h"
 #include "symbols/internal.h"
 #include "util/alloc.h"
 
 #define MAX_SCOPE_DEPTH 256
-
-struct line_list {
-	struct source_line *lines;	/* owns the function names */
-	size_t nr;
-};
 
 static bool find_unit(Dwarf *dwarf, u64 vaddr, Dwarf_Die *unit)
 {
@@ -104,13 +100,48 @@ static bool find_go_lines(struct dso *dso, u64 offset, struct line_list *list)
 	return list->nr;
 }
 
+/* libdw opens a .dwo file without a look at it, and the traced program chooses the path. */
+static bool is_harmless(const char *dir, size_t dir_length, const char *subdir, const char *name)
+{
+	char *path = *name == '/' ? xstrdup(name) :
+		     *subdir == '/' ? xasprintf("%s/%s", subdir, name) :
+				      xasprintf("%.*s%s/%s", (int)dir_length, dir, subdir, name);
+	struct stat status;
+	bool harmless = stat(path, &status) || S_ISREG(status.st_mode);
+
+	free(path);
+	return harmless;
+}
+
+/* With split DWARF, the functions of a unit are in its .dwo file. Its lines are not. */
+static Dwarf_Die find_functions(struct dso *dso, Dwarf_Die *unit)
+{
+	const char *path = dso->debug_path ?: "./", *name, *build_dir;
+	size_t dir_length = basename(path) - path;
+	Dwarf_Attribute attribute;
+	Dwarf_Die split = { };
+
+	name = dwarf_formstring(dwarf_attr(unit, DW_AT_dwo_name, &attribute) ?:
+				dwarf_attr(unit, DW_AT_GNU_dwo_name, &attribute));
+	if (!name)
+		return *unit;
+	build_dir = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute)) ?: ".";
+	if (is_harmless(path, dir_length, ".", name) &&
+	    is_harmless(path, dir_length, build_dir, name) &&
+	    !dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) && split.addr)
+		return split;
+	dso_warn(dso, "%s shows no inlined calls: its split DWARF, %s, is neither beside it nor in %s",
+		 dso->id.path, name, build_dir);
+	return *unit;
+}
+
 static void find_lines(struct dso *dso, u64 offset, struct line_list *list)
 {
 	Dwarf_Addr bias;
 	Dwarf *dwarf = dwfl_module_getdwarf(dso_module(dso), &bias);
 	struct source_line *line;
 	Dwarf_Line *row;
-	Dwarf_Die unit;
+	Dwarf_Die unit, functions;
 	int number;
 	u64 vaddr;
 
@@ -122,24 +153,30 @@ static void find_lines(struct dso *dso, u64 offset, struct line_list *list)
 	line = array_add(list->lines, list->nr);
 	line->file = dwarf_linesrc(row, NULL, NULL);
 	line->line = number;
-	add_scopes(list, &unit, &unit, vaddr, 0);
+	functions = find_functions(dso, &unit);
+	add_scopes(list, &unit, &functions, vaddr, 0);
+}
+
+static const struct line_list *cached_lines(struct dso *dso, u64 offset)
+{
+	struct hashmap_entry *entry = hashmap_insert(&dso->lines, &offset, sizeof(offset));
+
+	if (!entry->value) {
+		entry->value = xcalloc(1, sizeof(struct line_list));
+		if (!find_go_lines(dso, offset, entry->value))
+			find_lines(dso, offset, entry->value);
+	}
+	return entry->value;
 }
 
 size_t dso_source_lines(struct dso *dso, u64 offset, const struct source_line **lines)
 {
-	struct hashmap_entry *entry;
-	struct line_list *list;
+	const struct line_list *list;
 
 	*lines = NULL;
 	if (!dso)
 		return 0;
-	entry = hashmap_insert(&dso->lines, &offset, sizeof(offset));
-	if (!entry->value) {
-		entry->value = xcalloc(1, sizeof(*list));
-		if (!find_go_lines(dso, offset, entry->value))
-			find_lines(dso, offset, entry->value);
-	}
-	list = entry->value;
+	list = kept_lines(dso, offset) ?: cached_lines(dso, offset);
 	*lines = list->lines;
 	return list->nr;
 }

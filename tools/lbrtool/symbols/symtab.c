@@ -58,39 +58,42 @@ static int compare_entries(const void *left, const void *right)
 	return compare_u64(a->symbol.start, b->symbol.start) ?: compare_u64(a->rank, b->rank);
 }
 
-/* Two symbols of a file clash if they begin together. JIT symbols clash if they overlap. */
-static bool clashes(const struct dso *dso, const struct symbol *first, const struct symbol *next)
+void symtab_settle(struct symtab *symtab, bool by_overlap)
 {
-	return next->start - first->start < (dso->is_jit ? first->size : 1);
-}
+	struct symtab_entry *entries = symtab->entries, *last = entries;
 
-static void sort_and_settle_clashes(struct dso *dso)
-{
-	struct symtab_entry *entries = dso->symtab.entries, *last = entries;
-
-	if (!dso->symtab.nr_entries)
+	if (!symtab->nr_entries)
 		return;
-	qsort(entries, dso->symtab.nr_entries, sizeof(*entries), compare_entries);
-	for (size_t i = 1; i < dso->symtab.nr_entries; i++) {
-		if (!clashes(dso, &last->symbol, &entries[i].symbol))
+	qsort(entries, symtab->nr_entries, sizeof(*entries), compare_entries);
+	for (size_t i = 1; i < symtab->nr_entries; i++) {
+		u64 distance = entries[i].symbol.start - last->symbol.start;
+
+		if (distance >= (by_overlap ? last->symbol.size : 1))
 			*++last = entries[i];
 		else if (entries[i].rank < last->rank)
 			*last = entries[i];
 	}
-	dso->symtab.nr_entries = last - entries + 1;
+	symtab->nr_entries = last - entries + 1;
 }
 
-static void load_symtab(struct dso *dso)
+struct symtab_entry *symtab_search(const struct symtab *symtab, u64 offset)
 {
-	dso->symtab_loaded = true;
-	if (dso->is_jit) {
-		symtab_add_jit(dso);
-	} else if (dso_open(dso)) {
+	size_t low = count_up_to(symtab->entries, symtab->nr_entries, symbol.start, offset);
+	struct symtab_entry *entry = low ? &symtab->entries[low - 1] : NULL;
+
+	return entry && offset - entry->symbol.start < entry->symbol.size ? entry : NULL;
+}
+
+static struct symtab_entry *find_in_file(struct dso *dso, u64 offset)
+{
+	if (!dso->symtab_loaded && dso_open(dso)) {
 		add_functions(dso);
 		symtab_add_plt(dso);
 		symtab_add_go(dso);
+		symtab_settle(&dso->symtab, false);
 	}
-	sort_and_settle_clashes(dso);
+	dso->symtab_loaded = true;
+	return symtab_search(&dso->symtab, offset);
 }
 
 static void make_name(const struct dso *dso, struct symtab_entry *entry)
@@ -104,20 +107,13 @@ static void make_name(const struct dso *dso, struct symtab_entry *entry)
 
 const struct symtab_entry *symtab_find(struct dso *dso, u64 offset)
 {
+	const struct symtab_entry *kept = kept_function(dso, offset);
 	struct symtab_entry *entry;
-	size_t low;
 
-	if (!dso)
-		return NULL;
-	if (!dso->symtab_loaded)
-		load_symtab(dso);
-	low = count_up_to(dso->symtab.entries, dso->symtab.nr_entries, symbol.start, offset);
-	if (!low)
-		return NULL;
-	entry = &dso->symtab.entries[low - 1];
-	if (offset - entry->symbol.start >= entry->symbol.size)
-		return NULL;
-	if (!entry->symbol.name)
+	if (!dso || (kept && kept->symbol.name))
+		return kept;
+	entry = dso->is_jit ? jit_find(dso, offset) : find_in_file(dso, offset);
+	if (entry && !entry->symbol.name)
 		make_name(dso, entry);
 	return entry;
 }

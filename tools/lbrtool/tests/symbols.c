@@ -150,7 +150,7 @@ TEST(new_jit_code_replaces_what_it_overlaps)
 
 TEST(jit_maps_may_be_spaced_in_any_way)
 {
-	load_jit_map("0x1000 0x10 a b\r\n\n  2000\t10\tc\n3000  10  d\n4000 10\t\n5000 10 e");
+	load_jit_map("0x1000 0x10 a b\r\n\n  2000\t10\tc\n3000  10  d\n4000 10\t\n5000 10 e\n");
 	ck_assert_str_eq(name_at((void *)0x1000), "a b");
 	ck_assert_str_eq(name_at((void *)0x2000), "c");
 	ck_assert_str_eq(name_at((void *)0x3000), "d");

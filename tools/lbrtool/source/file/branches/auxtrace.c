@@ -34,6 +34,7 @@ static void merge_space(struct aux_trace *aux, const struct perfdata_task *task)
 	const struct address_space *now = &task->process->space;
 
 	process->space.pid = now->pid;
+	process->space.recorded_ns = now->recorded_ns;
 	if (process->generation == now->generation)
 		return;
 	process->generation = now->generation;
