@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Walks up a stack one certain step at a time. */
+#include <string.h>
+
 #include "stack/cursor.h"
 #include "symbols/cfi.h"
 
@@ -104,6 +106,22 @@ static void recover_frame_pointer(struct cursor *cursor, const struct cfi_row *r
 			      cursor->regs.value[REGISTER_SP] + layout->sp_depth - fp_depth);
 }
 
+/*
+ * glibc ends the CFI of clone() just before its system call, since the child's stack is new.
+ * The parent's is as it was, and it waits there in posix_spawn().
+ */
+static const struct cfi_row *row_before_system_call(const struct cursor *cursor)
+{
+	const struct frame *frame = &cursor->frame;
+	u64 call_offset = frame->offset - cursor->arch->syscall_length;
+	struct instruction call;
+
+	if (frame->kind == FRAME_RETURN || !dso_decode_branch(frame->dso, call_offset, &call) ||
+	    call.kind != BRANCH_SYSCALL)
+		return NULL;
+	return dso_cfi_row(frame->dso, call_offset - 1);
+}
+
 enum step_result cursor_step(struct cursor *cursor)
 {
 	const struct frame *frame = &cursor->frame;
@@ -115,6 +133,7 @@ enum step_result cursor_step(struct cursor *cursor)
 		return step_out_of_signal(cursor) ? STEP_DONE : STEP_FAILED;
 	if (cursor_at_trampoline(cursor) && !is_sigreturn)
 		return STEP_OUTERMOST;
+	row = row ?: row_before_system_call(cursor);
 	if (!row)
 		return STEP_FAILED;
 	if (row->is_outermost)
@@ -158,6 +177,36 @@ bool cursor_step_by_code(struct cursor *cursor, u64 entry)
 	return return_to(cursor, &caller);
 }
 
+/* V8 generates its built-in functions too, but at build time, so they are in its file. */
+static bool is_in_generated_code(const struct cursor *cursor)
+{
+	static const char v8_builtin[] = "Builtins_";
+	const struct frame *frame = &cursor->frame;
+	const struct mapping *mapping = space_find(cursor->capture->space, frame->address);
+	const struct symbol *symbol;
+
+	if (!mapping || mapping_may_be_generated(mapping))
+		return mapping;
+	symbol = frame_symbol(frame);
+	return symbol && !strncmp(symbol->name, v8_builtin, strlen(v8_builtin));
+}
+
+/* Generated code has no CFI. Most of it has frame pointers, but nothing proves that. */
+static bool step_by_frame_pointer(struct cursor *cursor)
+{
+	u64 fp = cursor->regs.value[REGISTER_FP], word = cursor->arch->word_size, saved_fp, ip;
+	struct registers caller = { };
+
+	if (!(cursor->regs.known & BIT(REGISTER_FP)) || fp % word ||
+	    fp < cursor->regs.value[REGISTER_SP] || !cursor_read_word(cursor, fp, &saved_fp) ||
+	    !cursor_read_word(cursor, fp + word, &ip))
+		return false;
+	registers_set(&caller, REGISTER_FP, saved_fp);
+	registers_set(&caller, REGISTER_IP, ip);
+	registers_set(&caller, REGISTER_SP, fp + 2 * word);
+	return return_to(cursor, &caller);
+}
+
 bool unwind_stack(const struct capture *capture, struct stack *stack)
 {
 	enum step_result result;
@@ -168,9 +217,15 @@ bool unwind_stack(const struct capture *capture, struct stack *stack)
 	do {
 		stack_add(stack, cursor.frame);
 		result = cursor_step(&cursor);
+		if (result == STEP_FAILED && is_in_generated_code(&cursor) &&
+		    step_by_frame_pointer(&cursor)) {
+			stack->flags |= STACK_FLAG_UNVERIFIED;
+			result = STEP_DONE;
+		}
 	} while (result == STEP_DONE && stack->nr_frames < UNWIND_MAX_FRAMES);
 	if (result != STEP_OUTERMOST)
 		stack->flags |= LBR_STACK_FLAG_TRUNCATED;
 	return result == STEP_FAILED && !(cursor.regs.known & BIT(REGISTER_FP)) &&
-	       dso_cfi_row(cursor.frame.dso, frame_lookup_offset(&cursor.frame));
+	       (dso_cfi_row(cursor.frame.dso, frame_lookup_offset(&cursor.frame)) ||
+		is_in_generated_code(&cursor));
 }

@@ -8,8 +8,9 @@
 #define UNWIND_MAX_FRAMES 4096
 
 /*
- * Fills an empty stack by the call frame information (CFI) of the files. It never
- * guesses: where the next frame is not certain, the stack ends as truncated.
+ * Fills an empty stack by the call frame information (CFI) of the files. Where the
+ * next frame is not certain, the stack ends as truncated. Only generated code is
+ * crossed by its frame pointers, which sets STACK_FLAG_UNVERIFIED.
  * Returns true if knowing more registers might have got it further.
  */
 bool unwind_stack(const struct capture *capture, struct stack *stack);

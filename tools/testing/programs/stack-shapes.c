@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * stack-shapes SHAPE: blocks for ever in read(), or in vfork(), at the end of a
- * call chain of the given shape. It prints "ready" just before.
+ * stack-shapes SHAPE: blocks for ever in read(), vfork() or posix_spawn(), at the
+ * end of a call chain of the given shape. It prints "ready" just before.
  */
+#include <fcntl.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -89,6 +91,20 @@ static FUNCTION void in_vfork(void)
 		_exit(0);
 	}
 	/* NOLINTEND */
+	keep_frame();
+}
+
+/* The child opens ./fifo before its exec, so the parent waits until that has a writer. */
+static FUNCTION void in_spawn(void)
+{
+	char *command[] = { "true", NULL };
+	posix_spawn_file_actions_t actions;
+	pid_t child;
+
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "fifo", O_RDONLY, 0);
+	announce();
+	posix_spawnp(&child, *command, &actions, NULL, command, environ);
 	keep_frame();
 }
 
@@ -204,7 +220,7 @@ int main(int argc, char **argv)
 		{ "plain", plain }, { "array", array }, { "vfork", in_vfork },
 		{ "signal", interrupted }, { "sigaltstack", on_signal_stack },
 		{ "context", swapped }, { "switch", cases }, { "optimized", optimized },
-		{ "zero-length", zero_length },
+		{ "zero-length", zero_length }, { "spawn", in_spawn },
 	};
 
 	for (size_t i = 0; argc == 2 && i < sizeof(shapes) / sizeof(*shapes); i++)

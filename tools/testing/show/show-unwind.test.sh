@@ -35,6 +35,16 @@ for build in default frame-pointer O0; do
 	shape $build array '[truncated] with_array'
 done
 
+compile "$TAP_TMP/static" stack-shapes.c -static
+must mkfifo "$TAP_TMP/fifo"
+for build in default frame-pointer 32-bit static; do
+	start_blocked env -C "$TAP_TMP" "$TAP_TMP/$build" spawn
+	like "$build build, a parent in posix_spawn" "$(own_stack "$pid" --source unwind)" \
+		'^\[\] (.* )?in_spawn main (.* )?_start$'
+	: >"$TAP_TMP/fifo"
+	wait "$pid"
+done
+
 start_blocked "$TAP_TMP/default" vfork
 is "a task in D state is named with its call" \
 	"$(query '.threads[0] | "\(.state) \(.wait.syscall) \(.frames[0].function)"' "$pid")" \
