@@ -40,7 +40,7 @@ static const struct file_source *choose(const struct file_input *input, const ch
 		pr_err("%s holds nothing for --format %s; try --format %s", input->name, format,
 		       possible);
 	else if (input->perf)
-		pr_err("%s has no sched_switch samples and no branches; use 'lbrtool record', or 'perf record -e sched:sched_switch --switch-events --call-graph lbr'",
+		pr_err("%s has no sched_switch samples and no branches; use 'lbrtool record', or 'perf record -e sched:sched_switch --switch-events --call-graph dwarf'",
 		       input->name);
 	else
 		pr_err("%s is not a recording, a perf.data file or a core dump", input->name);

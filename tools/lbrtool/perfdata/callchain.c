@@ -84,6 +84,19 @@ static void pack_calls(const struct perfdata_sample *sample, struct packed_stack
 	(*stack)->flags = flags;
 }
 
+static void pack_unwound(const struct perfdata_sample *sample, struct packed_stack **stack)
+{
+	const struct packed_stack *user = sample->unwound;
+	struct callchain chain = callchain_of(sample);
+
+	chain.nr_user = 0;
+	callchain_pack(stack, chain, NULL, user->source, user->nr_frames);
+	memcpy((*stack)->frames + (*stack)->nr_frames, user->frames,
+	       user->nr_frames * sizeof(*user->frames));
+	(*stack)->nr_frames += user->nr_frames;
+	(*stack)->flags = user->flags;
+}
+
 void callchain_pack_sample(const struct perfdata_sample *sample, struct packed_stack **stack)
 {
 	const struct perf_event_attr *attr = &sample->event->attr;
@@ -91,6 +104,8 @@ void callchain_pack_sample(const struct perfdata_sample *sample, struct packed_s
 	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
 	    attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) {
 		pack_calls(sample, stack);
+	} else if (sample->unwound) {
+		pack_unwound(sample, stack);
 	} else {
 		struct callchain chain = callchain_of(sample);
 

@@ -22,6 +22,7 @@ struct perfdata_event *perfdata_add_event(struct perfdata *data, const void *att
 
 void perfdata_add_id(struct perfdata *data, struct perfdata_event *event, u64 id)
 {
+	event->nr_ids++;
 	hashmap_insert(&data->events_by_id, &id, sizeof(id))->value = event;
 }
 

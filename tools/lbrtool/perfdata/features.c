@@ -4,7 +4,6 @@
 
 #include "perfdata/internal.h"
 #include "util/alloc.h"
-#include "util/error.h"
 
 static const char *padded_string(struct bytes *body)
 {
@@ -76,6 +75,13 @@ static bool is_running_release(const char *release)
 	return !uname(&machine) && !strcmp(release, machine.release);
 }
 
+static bool is_running_arch(const char *arch)
+{
+	struct utsname machine;
+
+	return !uname(&machine) && !strcmp(arch, machine.machine);
+}
+
 int feature_parse(struct perfdata *data, u64 feature, struct bytes body)
 {
 	switch (feature) {
@@ -88,13 +94,20 @@ int feature_parse(struct perfdata *data, u64 feature, struct bytes body)
 	case PERFDATA_FEATURE_OSRELEASE:
 		data->tasks.of_running_kernel = is_running_release(padded_string(&body));
 		return 0;
+	case PERFDATA_FEATURE_ARCH:
+		data->summary.is_of_other_arch = !is_running_arch(padded_string(&body));
+		return 0;
 	case PERFDATA_FEATURE_CPUID:
 		free(data->summary.cpuid);
 		data->summary.cpuid = xstrdup(padded_string(&body));
 		return 0;
+	case PERFDATA_FEATURE_NR_CPUS:
+		bytes_u32(&body);
+		data->summary.nr_cpus = bytes_u32(&body);
+		return 0;
 	case PERFDATA_FEATURE_DIR_FORMAT:
-		return pr_err("%s is part of a directory of files; record without --threads",
-			      data->summary.name);
+		data->summary.has_parts = true;
+		return 0;
 	default:
 		return 0;
 	}

@@ -2,13 +2,15 @@
 /* Cuts the input into records, and sends each where it belongs. */
 #include <stdarg.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "perfdata/internal.h"
 #include "symbols/elf_file.h"
 #include "util/alloc.h"
 #include "util/error.h"
 
-#define MAX_RECORD_SIZE (UINT16_MAX + 1)
+#define MAX_RECORD_SIZE		(UINT16_MAX + 1)
+#define RECORDS_IN_A_TURN	16
 
 enum read_result {
 	READ_FAILED = -1,
@@ -75,7 +77,11 @@ int perfdata_feed(struct perfdata *data, const struct perf_event_header *record)
 		feature = bytes_u64(&body);
 		return feature_parse(data, feature, body);
 	case PERFDATA_RECORD_ROUND:
-		return perfdata_end_round(data);
+		return data->nr_parts ? 0 : perfdata_end_round(data);
+	case PERFDATA_RECORD_THREAD_MAP:
+		/* One thread with the id -1 stands for any. */
+		data->summary.is_of_cpus = bytes_u64(&body) == 1 && (pid_t)bytes_u64(&body) == -1;
+		return 0;
 	default:
 		break;
 	}
@@ -86,6 +92,7 @@ int perfdata_feed(struct perfdata *data, const struct perf_event_header *record)
 		return 0;
 	if (!record_identify(data, record, &id) || !id.time || id.time == UINT64_MAX)
 		return record_deliver(data, record);
+	data->fed_time = id.time;
 	return order_add(&data->order, record, id.time);
 }
 
@@ -284,6 +291,51 @@ struct perfdata *perfdata_open_live(const struct perfdata_handlers *handlers, vo
 	return data;
 }
 
+void perfdata_add_part(struct perfdata *data, int fd)
+{
+	stream_init(&array_add(data->parts, data->nr_parts)->stream, fd);
+}
+
+static void swap_with_part(struct perfdata *data, struct perfdata_part *part)
+{
+	struct perfdata_part other = { data->stream, data->inflater, data->fed_time };
+
+	data->stream = part->stream;
+	data->inflater = part->inflater;
+	data->fed_time = part->time;
+	*part = other;
+}
+
+static struct perfdata_part *part_furthest_behind(struct perfdata *data)
+{
+	struct perfdata_part *found = NULL;
+
+	for (struct perfdata_part *part = data->parts; part < data->parts + data->nr_parts; part++)
+		if (part->time < (found ? found->time : UINT64_MAX))
+			found = part;
+	return found;
+}
+
+/* The parts have no rounds. Reading them in step lets the queue sort what it can hold. */
+static enum read_result read_parts(struct perfdata *data)
+{
+	enum read_result result = READ_AT_END;
+	struct perfdata_part *part;
+
+	data->data_end = 0;
+	while (result != READ_FAILED && (part = part_furthest_behind(data))) {
+		swap_with_part(data, part);
+		result = READ_DONE;
+		for (int i = 0; i < RECORDS_IN_A_TURN && result == READ_DONE; i++)
+			result = read_record(data);
+		swap_with_part(data, part);
+		data->stream.error = data->stream.error ?: part->stream.error;
+		if (result != READ_DONE)
+			part->time = UINT64_MAX;
+	}
+	return result;
+}
+
 int perfdata_read(struct perfdata *data, const struct perfdata_handlers *handlers, void *context)
 {
 	struct stream *stream = &data->stream;
@@ -294,6 +346,8 @@ int perfdata_read(struct perfdata *data, const struct perfdata_handlers *handler
 	data->tasks.keep_exited = handlers->keep_exited_tasks;
 	while (result == READ_DONE)
 		result = read_record(data);
+	if (result != READ_FAILED && data->nr_parts)
+		result = read_parts(data);
 	if (result == READ_FAILED || perfdata_flush(data, UINT64_MAX))
 		return -1;
 	if (stream->error)
@@ -314,6 +368,12 @@ void perfdata_close(struct perfdata *data)
 {
 	if (!data)
 		return;
+	for (size_t i = 0; i < data->nr_parts; i++) {
+		close(data->parts[i].stream.fd);
+		stream_free(&data->parts[i].stream);
+		inflater_free(&data->parts[i].inflater);
+	}
+	free(data->parts);
 	order_free(&data->order);
 	inflater_free(&data->inflater);
 	tasks_free(&data->tasks);

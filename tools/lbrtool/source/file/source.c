@@ -2,10 +2,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "host/proc.h"
 #include "source/file/source.h"
 #include "util/error.h"
+#include "util/file.h"
 
 /* Enough to tell the kinds of file apart. */
 #define FILE_HEAD_SIZE 64
@@ -19,6 +22,34 @@ const struct file_source * const file_sources[] = {
 	NULL
 };
 
+/* perf record --threads writes a directory, whose header is in the file "data". */
+static int open_file_or_header(const char *path)
+{
+	int fd = file_open(O_RDONLY, "%s/data", path);
+
+	return fd >= 0 ? fd : open(path, O_RDONLY | O_CLOEXEC);
+}
+
+/* The records are in data.0, data.1 and so on. @path is the directory, or its header. */
+static int add_parts(struct file_input *input, const char *path)
+{
+	struct stat status;
+	bool is_directory = !stat(path, &status) && S_ISDIR(status.st_mode);
+	int count = 0, fd;
+
+	proc_raise_file_limit();
+	while ((fd = file_open(O_RDONLY, "%s%s.%d", path, is_directory ? "/data" : "", count)) >= 0) {
+		perfdata_add_part(input->perf, fd);
+		count++;
+	}
+	if (errno != ENOENT)
+		return pr_err("cannot open part %d of %s: %s", count, input->name, strerror(errno));
+	if (!count)
+		return pr_err("%s is only the header of what perf record --threads wrote; name the whole directory",
+			      input->name);
+	return 0;
+}
+
 int file_input_open(struct file_input *input, const char *path)
 {
 	bool is_stdin = !strcmp(path, "-");
@@ -26,7 +57,7 @@ int file_input_open(struct file_input *input, const char *path)
 
 	*input = (struct file_input){ .name = is_stdin ? "standard input" : path };
 	stream_init(stream, -1);
-	stream->fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+	stream->fd = is_stdin ? dup(STDIN_FILENO) : open_file_or_header(path);
 	if (stream->fd < 0)
 		return pr_err("cannot open %s: %s", input->name, strerror(errno));
 	if (!stream_peek(stream, FILE_HEAD_SIZE) && stream->error)
@@ -36,7 +67,9 @@ int file_input_open(struct file_input *input, const char *path)
 	if (!perfdata_has_magic(stream->buffer, stream_buffered(stream)))
 		return 0;
 	input->perf = perfdata_open(stream, input->name);
-	return input->perf ? 0 : -1;
+	if (!input->perf)
+		return -1;
+	return perfdata_summary(input->perf)->has_parts ? add_parts(input, path) : 0;
 }
 
 void file_input_close(struct file_input *input)
