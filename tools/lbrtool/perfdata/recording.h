@@ -45,6 +45,7 @@ struct recording_sink {
 	struct perfdata_writer *writer;		/* which the caller may flush */
 	struct hashmap kernel_addresses;	/* whose symbols are in the file */
 	struct hashmap kernel_names;		/* frame name -> address */
+	struct name_keeper *names;
 	u64 round_ns, round_bytes;		/* when and where this round began */
 	unsigned int round_drains;
 };

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/utsname.h>
 
+#include "perfdata/name_keeper.h"
 #include "perfdata/recording.h"
 #include "symbols/ksyms.h"
 #include "util/alloc.h"
@@ -87,12 +88,14 @@ static void write_block(struct block_sink *sink, const struct block *found)
 		block.waker = &waker;
 	}
 	recording_put_block(file->writer, &block);
+	name_keeper_add_block(file->names, &block);
 	free(stack);
 	free(waker_stack);
 }
 
 static void write_task(struct block_sink *sink, const struct task_event *event)
 {
+	name_keeper_add_task(file_of(sink)->names, event);
 	recording_put_task(file_of(sink)->writer, event);
 }
 
@@ -117,6 +120,7 @@ static void end_round_if_due(struct block_sink *sink, u64 time_ns)
 {
 	struct recording_sink *file = file_of(sink);
 
+	name_keeper_poll(file->names);
 	if (++file->round_drains < ROUND_DRAINS ||
 	    (time_ns - file->round_ns < ROUND_NS &&
 	     writer_size(file->writer) - file->round_bytes < ROUND_BYTES))
@@ -137,6 +141,7 @@ void recording_sink_open(struct recording_sink *file, int fd, bool is_stream)
 			.task = write_task, .loss = write_loss, .drained = end_round_if_due,
 		},
 		.writer = writer_new(fd, is_stream),
+		.names = name_keeper_new(),
 	};
 	recording_add_event(file->writer);
 	if (uname(&machine))
@@ -148,6 +153,7 @@ void recording_sink_open(struct recording_sink *file, int fd, bool is_stream)
 
 int recording_sink_close(struct recording_sink *file)
 {
+	name_keeper_finish(file->names, file->writer);
 	hashmap_clear(&file->kernel_addresses, NULL);
 	hashmap_clear(&file->kernel_names, NULL);
 	return writer_close(file->writer);

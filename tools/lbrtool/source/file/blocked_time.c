@@ -2,6 +2,7 @@
 /* The blocks in a recording of ours, or in any of the ways in which perf records them. */
 #include <stdlib.h>
 
+#include "perfdata/jit_history.h"
 #include "perfdata/recording.h"
 #include "perfdata/sched_tracker.h"
 #include "source/file/perf/advice.h"
@@ -28,6 +29,7 @@ struct block_loader {
 	struct context_switches switches;
 	struct perf_lacks lacks;
 	struct read_block read;
+	struct jit_history jits;
 	unsigned int nr_marks;
 };
 
@@ -76,6 +78,8 @@ static void add_block(void *context, const struct block *found)
 	if (is_idle(&block))
 		return;
 	perfdata_locate_block(loader->perf, &block, &waker);
+	jit_history_name_block(&loader->jits, perfdata_summary(loader->perf)->first_time, &block,
+			       &waker);
 	loader->sink->block(loader->sink, &block);
 }
 
@@ -210,7 +214,8 @@ static int load_blocks(struct file_input *input, const struct file_output *outpu
 	if (version > RECORDING_VERSION)
 		return pr_err("%s is a recording of version %lu; it takes a newer lbrtool",
 			      input->name, version);
-	result = perfdata_read(input->perf, &handlers, &loader);
+	result = (version ? perfdata_read_names(input->perf, &loader.jits) : 0) ?:
+		 perfdata_read(input->perf, &handlers, &loader);
 	if (!result) {
 		sched_tracker_finish(&loader.tracker, summary->last_time);
 		context_switches_finish(&loader.switches, summary->last_time);
@@ -226,6 +231,7 @@ static int load_blocks(struct file_input *input, const struct file_output *outpu
 	}
 	sched_tracker_free(&loader.tracker);
 	context_switches_free(&loader.switches);
+	jit_history_free(&loader.jits);
 	free(loader.read.stack);
 	free(loader.read.waker_stack);
 	return result;
