@@ -5,10 +5,10 @@
 
 SECONDS		?= 60
 FUZZERS		:= $(or $(ONLY),perf_data recording branch_trace core proc_text jit_map \
-		   python go go_table java node)
+		   zstd_sections python go go_table java node)
 FUZZ_PROGRAMS	:= $(patsubst fuzz/%.c,$(OUT)/sanitized/fuzz-%,$(wildcard fuzz/*.c))
-FUZZ_SEEDERS	:= $(addprefix $(OUT)/tests/,core_file history_trace perfdata_reader \
-		   report_recording report_switches) $(OUT)/make-recording
+FUZZ_SEEDERS	:= $(addprefix $(OUT)/tests/,core_file history_trace kept_names perf_off_cpu \
+		   perfdata_reader report_recording report_switches) $(OUT)/make-recording
 FUZZ_CFLAGS	:= -O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined \
 		   -fno-sanitize-recover=all -Wno-error
 

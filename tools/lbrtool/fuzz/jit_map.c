@@ -24,8 +24,11 @@ int fuzz_one(const u8 *data, size_t size)
 	replace_contents(fd, data, size);
 	for (u64 address = 1; address; address <<= 4) {
 		struct frame frame = { address, address, .dso = dso_get_jit(getpid()) };
+		struct address_space recorded = { .pid = getpid(), .recorded_ns = UINT64_MAX };
 
 		free(frame_label(&frame));
+		frame.dso = NULL;
+		space_resolve(&recorded, &frame);
 	}
 	dso_free_all();
 	return 0;

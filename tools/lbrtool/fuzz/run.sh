@@ -25,11 +25,11 @@ seed_from_tests() {
 }
 
 seed_perf_data() {
-	seed_from_tests perfdata_reader report_switches
+	seed_from_tests perf_off_cpu perfdata_reader report_switches
 }
 
 seed_recording() {
-	seed_from_tests report_recording
+	seed_from_tests kept_names report_recording
 	"$build/make-recording" names.data hostile
 	cp "$here"/../../testing/report/*.data .
 }
@@ -54,6 +54,18 @@ seed_proc_text() {
 
 seed_jit_map() {
 	printf '%s\n' '1000 40 LazyCompile:*main app.js:1' '0x100000 0x20 Stub' '1000 10 again' >map
+	printf '\xef\xbb\xbf1000 40 first\r\n10 8 second\r\n1000 8 thi' >marked
+	iconv -f UTF-8 -t UTF-16LE marked >utf-16
+}
+
+seed_zstd_sections() {
+	local bits
+
+	for bits in 32 64; do
+		echo 'struct { int first, second, third, fourth; } data[4];' |
+			gcc -m$bits -g3 -c -x c -o $bits.o -
+		objcopy --compress-debug-sections=zstd $bits.o
+	done
 }
 
 # The readers of runtimes are given a real process, and the input says how to damage its memory.
