@@ -1,21 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
+#include "analysis/nesting.h"
 #include "analysis/profile.h"
-#include "symbols/dso.h"
 #include "util/alloc.h"
 
 /* Threads that have ended vote once. The living vote anew at each decision. */
 enum voters { ENDED, LIVING, NR_VOTERS };
 
+struct ballot {
+	u64 idle_ns;
+	/* Of the threads that had two regular waits to compare. */
+	size_t nr_idle, nr_at_work;
+};
+
 struct verdict {
 	const struct place *place;
-	size_t first;		/* the innermost site outside libc */
-	size_t depth;		/* in calls, from there outwards */
-	size_t *least_depth;	/* of the waits for input of like threads; NULL if it is short */
+	struct nesting nesting;
+	pid_t pid;		/* the first process seen here */
+	bool has_more_processes;
+	bool awaits_input;
+	bool was_stopped;
 	u64 time_ns;
-	u64 idle_ns[NR_VOTERS];
-	bool in_work[NR_VOTERS];	/* some thread was certainly at work here */
+	struct ballot ballots[NR_VOTERS];
+	bool idle;		/* as of the last decision */
 };
 
 /* One thread at one place. */
@@ -33,46 +41,13 @@ struct thread_waits {
 	struct hashmap waits;	/* verdict -> struct thread_wait */
 };
 
-/* Inlined calls and tail calls depend on options and on the source, so they do not count. */
-static bool is_call(const struct site *site)
-{
-	return site->kind == SITE_FUNCTION || site->kind == SITE_RUNTIME;
-}
-
-/* libc needs one frame for read() and three for a condition, which says nothing of the loop. */
-static bool is_in_libc(const struct site *site)
-{
-	const char *file = site->frame.dso ? basename(dso_path(site->frame.dso)) : "";
-
-	return !strncmp(file, "libc.so", 7) || !strncmp(file, "libc-2", 6) ||
-	       !strncmp(file, "libpthread", 10) || !strncmp(file, "ld-musl", 7);
-}
-
-static bool is_short(const struct verdict *verdict)
-{
-	return !verdict->least_depth;
-}
-
-static struct verdict *get_verdict(struct idle_judge *judge, const struct place *place)
+static struct verdict *get_verdict(struct idle_judge *judge, const struct place *place, pid_t pid)
 {
 	struct verdict *verdict = hashmap_get_or_new(&judge->verdicts, &place, sizeof(void *),
 						     sizeof(*verdict));
-	const struct site_list *user = place->user;
-	char *key;
 
-	if (verdict->place)
-		return verdict;
-	verdict->place = place;
-	while (verdict->first < user->depth && is_in_libc(user->sites[verdict->first]))
-		verdict->first++;
-	for (size_t i = verdict->first; i < user->depth; i++)
-		verdict->depth += is_call(user->sites[i]);
-	if (!user->depth || user->flags & STACK_FLAGS_SHORT)
-		return verdict;
-	key = xasprintf("%s\n%s", place->comm, user->sites[user->depth - 1]->label);
-	verdict->least_depth = hashmap_get_or_new(&judge->least_depths, key, strlen(key),
-						  sizeof(size_t));
-	free(key);
+	if (!verdict->place)
+		*verdict = (struct verdict){ place, nesting_of(place->user), .pid = pid };
 	return verdict;
 }
 
@@ -107,9 +82,8 @@ static struct thread_wait *get_wait(struct idle_judge *judge, const struct block
 	wait->verdict = verdict;
 	wait->is_event = awaited == AWAITED_EVENT;
 	wait->awaited = wait->is_event ? AWAITED_INPUT : awaited;
-	if (wait->awaited == AWAITED_INPUT && !is_short(verdict) &&
-	    (!*verdict->least_depth || verdict->depth < *verdict->least_depth))
-		*verdict->least_depth = verdict->depth;
+	verdict->has_more_processes |= block->pid != verdict->pid;
+	verdict->awaits_input |= wait->awaited == AWAITED_INPUT;
 	return wait;
 }
 
@@ -118,12 +92,12 @@ void idle_add_block(struct idle_judge *judge, const struct block *block,
 		    struct idle_memo *memo)
 {
 	if (!memo->verdict) {
-		memo->verdict = get_verdict(judge, place);
+		memo->verdict = get_verdict(judge, place, block->pid);
 		memo->awaited = get_awaited(judge, place->user, kernel);
 	}
 	memo->verdict->time_ns += block->length_ns;
 	if (block->state != 'S') {
-		memo->verdict->in_work[ENDED] = true;
+		memo->verdict->was_stopped = true;
 		return;
 	}
 	if (!memo->wait || memo->tid != block->tid || memo->nr_ended != judge->nr_ended) {
@@ -138,38 +112,20 @@ void idle_add_block(struct idle_judge *judge, const struct block *block,
 	memo->wait->cut_off |= block->flags & (BLOCK_BEFORE_START | BLOCK_PAST_END);
 }
 
-static const char *next_call(const struct site_list *user, size_t *index)
-{
-	while (*index < user->depth)
-		if (is_call(user->sites[(*index)++]))
-			return user->sites[*index - 1]->label;
-	return NULL;
-}
-
-/* Whether two waits are in the same functions, as far as their stacks go. */
 static bool are_alike(const struct verdict *a, const struct verdict *b)
 {
-	for (size_t i = a->first, j = b->first;;) {
-		const char *left = next_call(a->place->user, &i);
-		const char *right = next_call(b->place->user, &j);
+	return nestings_are_alike(&a->nesting, &b->nesting);
+}
 
-		if (!left || !right)
-			return (!right || is_short(a)) && (!left || is_short(b));
-		if (strcmp(left, right) != 0)
-			return false;
-	}
+static int compare_depths(const struct verdict *a, const struct verdict *b)
+{
+	return nestings_compare_depths(&a->nesting, &b->nesting);
 }
 
 /* A wait that a thread passed through once, as at its start, is not part of its loop. */
 static bool is_regular(const struct thread_wait *wait, u64 elapsed_ns)
 {
 	return wait->count > 1 || wait->cut_off || wait->time_ns > elapsed_ns / 2;
-}
-
-/* The depth of a short stack is unknown, so it is taken to be deeper than any whole one. */
-static int compare_depths(const struct verdict *a, const struct verdict *b)
-{
-	return compare_u64(is_short(a), is_short(b)) ?: compare_u64(a->depth, b->depth);
 }
 
 /* The outermost regular wait of a thread for one thing. */
@@ -217,19 +173,21 @@ static void vote(const struct thread_waits *thread, enum voters voters, u64 elap
 	for (size_t at = 0; (entry = hashmap_next(&thread->waits, &at));) {
 		const struct thread_wait *wait = entry->value;
 		struct verdict *verdict = wait->verdict;
+		struct ballot *ballot = &verdict->ballots[voters];
 		bool idle;
 
 		if (input.verdict) {
 			idle = wait->awaited == AWAITED_INPUT && !input.tied &&
 			       are_alike(verdict, input.verdict);
-			verdict->in_work[voters] |= !idle && is_regular(wait, elapsed_ns);
+			ballot->nr_idle += idle && !input.alone;
+			ballot->nr_at_work += !idle && is_regular(wait, elapsed_ns);
 		} else {
 			idle = wait->awaited == AWAITED_CHILD ||
 			       (wait->awaited == AWAITED_TIME && only_ticks &&
 				are_alike(verdict, timer.verdict));
 		}
 		if (idle && (!is_job || wait->is_event || wait->awaited != AWAITED_INPUT))
-			verdict->idle_ns[voters] += wait->time_ns;
+			ballot->idle_ns += wait->time_ns;
 	}
 }
 
@@ -254,37 +212,94 @@ void idle_end_thread(struct idle_judge *judge, const struct task_event *event, u
 		get_thread(judge, event->tid)->began_program = true;
 }
 
+static bool is_voted_idle(const struct verdict *verdict)
+{
+	const struct ballot *ended = &verdict->ballots[ENDED], *living = &verdict->ballots[LIVING];
+	size_t nr_at_work = ended->nr_at_work + living->nr_at_work;
+
+	if (verdict->was_stopped || (nr_at_work && nr_at_work >= ended->nr_idle + living->nr_idle))
+		return false;
+	return ended->idle_ns + living->idle_ns > verdict->time_ns / 2;
+}
+
+/*
+ * A worker that is stuck throughout has only one wait, which its own vote calls idle. So
+ * compare it with the shallower idle wait that shares most of its stack. @before has the
+ * waits of threads with its name, by depth.
+ */
+static bool lies_below_a_relative(const struct verdict *verdict, struct verdict * const *before,
+				  size_t count)
+{
+	/* A lone process with the shallowest wait is taken for a master, far above its workers. */
+	pid_t master = before[0]->has_more_processes ? 0 : before[0]->pid;
+	size_t shared = 0, relative_depth = 0;
+
+	for (size_t i = 0; i < count && compare_depths(before[i], verdict) < 0; i++) {
+		const struct verdict *other = before[i];
+		size_t common = nestings_shared_depth(&other->nesting, &verdict->nesting);
+
+		if (!other->idle || (other->pid == master && verdict->pid != master))
+			continue;
+		if (common >= shared) {
+			shared = common;
+			relative_depth = other->nesting.depth;
+		}
+	}
+	return shared && verdict->nesting.depth - shared > 2 * (relative_depth - shared);
+}
+
+static int compare_names_and_depths(const void *left, const void *right)
+{
+	const struct verdict *a = *(struct verdict * const *)left;
+	const struct verdict *b = *(struct verdict * const *)right;
+
+	return strcmp(a->place->comm, b->place->comm) ?: compare_depths(a, b);
+}
+
 void idle_decide(struct idle_judge *judge, u64 elapsed_ns)
 {
+	struct verdict **inputs = xcalloc(judge->verdicts.count, sizeof(void *));
 	struct hashmap_entry *entry;
+	size_t count = 0;
 
+	for (size_t at = 0; (entry = hashmap_next(&judge->verdicts, &at));)
+		((struct verdict *)entry->value)->ballots[LIVING] = (struct ballot){ };
+	for (size_t at = 0; (entry = hashmap_next(&judge->threads, &at));)
+		vote(entry->value, LIVING, elapsed_ns);
 	for (size_t at = 0; (entry = hashmap_next(&judge->verdicts, &at));) {
 		struct verdict *verdict = entry->value;
 
-		verdict->idle_ns[LIVING] = 0;
-		verdict->in_work[LIVING] = false;
+		verdict->idle = is_voted_idle(verdict);
+		if (verdict->idle && verdict->awaits_input && !verdict->nesting.is_short)
+			inputs[count++] = verdict;
 	}
-	for (size_t at = 0; (entry = hashmap_next(&judge->threads, &at));)
-		vote(entry->value, LIVING, elapsed_ns);
+	qsort(inputs, count, sizeof(void *), compare_names_and_depths);
+	for (size_t i = 0, first = 0; i < count; i++) {
+		if (strcmp(inputs[first]->place->comm, inputs[i]->place->comm) != 0)
+			first = i;
+		inputs[i]->idle = !lies_below_a_relative(inputs[i], inputs + first, i - first);
+	}
+	free(inputs);
 }
 
 bool idle_is_idle(const struct idle_judge *judge, const struct place *place)
 {
 	const struct verdict *verdict = hashmap_get(&judge->verdicts, &place, sizeof(void *));
 
-	if (!verdict || verdict->in_work[ENDED] || verdict->in_work[LIVING])
-		return false;
-	/* A worker that is stuck throughout has only this wait, so compare it with its like. */
-	if (!is_short(verdict) && *verdict->least_depth &&
-	    verdict->depth > 2 * *verdict->least_depth)
-		return false;
-	return verdict->idle_ns[ENDED] + verdict->idle_ns[LIVING] > verdict->time_ns / 2;
+	return verdict && verdict->idle;
+}
+
+static void free_verdict(void *value)
+{
+	struct verdict *verdict = value;
+
+	free(verdict->nesting.functions);
+	free(verdict);
 }
 
 void idle_free(struct idle_judge *judge)
 {
 	hashmap_clear(&judge->threads, free_thread);
-	hashmap_clear(&judge->verdicts, free);
-	hashmap_clear(&judge->least_depths, free);
+	hashmap_clear(&judge->verdicts, free_verdict);
 	hashmap_clear(&judge->awaited, NULL);
 }

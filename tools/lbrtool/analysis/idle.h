@@ -40,7 +40,6 @@ struct idle_memo {
 struct idle_judge {
 	struct hashmap threads;		/* tid -> the waits of a living thread */
 	struct hashmap verdicts;	/* place -> what the threads made of it */
-	struct hashmap least_depths;	/* by thread name and outermost function */
 	struct hashmap awaited;		/* by the two halves of a stack */
 	u64 nr_ended;			/* threads */
 };

@@ -39,7 +39,7 @@ static struct packed_stack *make_stack(const char *text)
 }
 
 struct made_wait {
-	pid_t tid;		/* of process 1 */
+	pid_t tid;		/* of process 1, or from 100 on, a process of its own */
 	const char *stack;
 	u64 start_ns, end_ns;
 	pid_t waker;
@@ -55,7 +55,8 @@ static void add_wait(const struct made_wait *wait)
 	struct packed_stack *waking = make_stack(wait->waker_stack ?: "wake");
 	struct waker waker = { 1, wait->waker, "", wait->interrupt, waking, &no_files };
 	struct block block = {
-		1, wait->tid, "app", wait->state ?: 'S', wait->flags, .end_ns = wait->end_ns,
+		wait->tid < 100 ? 1 : wait->tid, wait->tid, "app", wait->state ?: 'S', wait->flags,
+		.end_ns = wait->end_ns,
 		.length_ns = wait->end_ns - wait->start_ns, .count = 1, .stack = stack,
 		.space = &no_files, .waker = wait->waker ? &waker : NULL,
 	};
@@ -175,6 +176,30 @@ TEST(a_worker_that_is_stuck_throughout_is_judged_by_the_others)
 	assert_work("near");
 	assert_work("far");
 	assert_idle("other_kind");
+}
+
+TEST(a_master_is_no_measure_for_its_workers)
+{
+	waits_often(100, "select serve main");
+	waits_throughout(101, "poll wait_latch take_query backend serve main");
+	waits_throughout(102, "poll wait_latch helper a b c serve main");
+	waits_throughout(103, "poll wait_latch row_lock a b c d backend serve main");
+	waits_throughout(104, "poll wait_latch table_lock a b c d e backend serve main");
+	assert_idle("take_query");
+	assert_idle("helper");
+	assert_work("row_lock");
+	assert_work("table_lock");
+}
+
+TEST(one_thread_that_greets_twice_is_outvoted)
+{
+	for (pid_t tid = 2; tid < 5; tid++) {
+		waits_often(tid, "poll take_query loop");
+		waits_often(tid, "poll row_lock update loop");
+	}
+	waits_often(2, "poll greet");
+	assert_idle("take_query");
+	assert_work("row_lock");
 }
 
 TEST(a_sleep_is_idle_only_in_a_thread_that_does_nothing_else)
