@@ -110,7 +110,7 @@ void view_threads_summary(FILE *out, const struct snapshot *snapshot)
 }
 
 /* The folded threads that are in one place: "await_work (futex)". */
-struct fold {
+struct fold_line {
 	const char *place;
 	size_t count;
 	const char *names[NAMES_SHOWN];
@@ -118,7 +118,7 @@ struct fold {
 	bool has_more_names;
 };
 
-static void add_to_fold(struct fold *fold, const char *name)
+static void add_to_fold(struct fold_line *fold, const char *name)
 {
 	fold->count++;
 	for (size_t i = 0; i < fold->nr_names; i++)
@@ -130,12 +130,12 @@ static void add_to_fold(struct fold *fold, const char *name)
 		fold->has_more_names = true;
 }
 
-static struct fold *find_fold(struct hashmap *by_place, const struct thread *thread)
+static struct fold_line *find_fold(struct hashmap *by_place, const struct thread *thread)
 {
 	char *function = thread_own_function(thread);
 	char *place = xasprintf("%s (%s)", function ?: "??", thread->wait->syscall);
 	struct hashmap_entry *entry = hashmap_insert(by_place, place, strlen(place));
-	struct fold *fold = entry->value ?: xcalloc(1, sizeof(*fold));
+	struct fold_line *fold = entry->value ?: xcalloc(1, sizeof(*fold));
 
 	entry->value = fold;
 	fold->place = entry->key;
@@ -146,12 +146,13 @@ static struct fold *find_fold(struct hashmap *by_place, const struct thread *thr
 
 static int compare_folds(const void *left, const void *right)
 {
-	const struct fold *a = *(struct fold **)left, *b = *(struct fold **)right;
+	const struct fold_line *a = *(struct fold_line **)left;
+	const struct fold_line *b = *(struct fold_line **)right;
 
 	return compare_u64(b->count, a->count) ?: strcmp(a->place, b->place);
 }
 
-static void print_fold(FILE *out, const struct fold *fold)
+static void print_fold(FILE *out, const struct fold_line *fold)
 {
 	fprintf(out, "  %5zu in ", fold->count);
 	escape_print(out, fold->place, ESCAPE_TERMINAL);
@@ -165,7 +166,7 @@ static void print_fold(FILE *out, const struct fold *fold)
 void view_folded_threads(FILE *out, const struct snapshot *snapshot)
 {
 	struct hashmap by_place = { };
-	struct fold **folds = NULL, *fold;
+	struct fold_line **folds = NULL, *fold;
 	size_t nr = 0, total = 0;
 
 	for (const struct thread *thread = snapshot->threads;
@@ -180,7 +181,7 @@ void view_folded_threads(FILE *out, const struct snapshot *snapshot)
 	}
 	if (!nr)
 		return;
-	qsort(folds, nr, sizeof(struct fold *), compare_folds);
+	qsort(folds, nr, sizeof(struct fold_line *), compare_folds);
 	fprintf(out, "%zu idle threads wait for work; '--idle show' prints their stacks\n", total);
 	for (size_t i = 0; i < nr && i < FOLDS_SHOWN; i++)
 		print_fold(out, folds[i]);
