@@ -110,11 +110,14 @@ int dump_lock_owner(struct bpf_iter__task *ctx)
 	struct pid_view view = current_pid_view();
 	struct lock_search search = { .task = task };
 	struct kernel_lock_owner found;
+	struct pt_regs *top;
 
 	if (!task || task_number(task, &view) != wanted_tid)
 		return 0;
 	search.stack = (unsigned long)BPF_CORE_READ(task, stack);
-	search.stack_size = (unsigned long)task_pt_regs(task) - search.stack;
+	/* The verifier lets a pointer be subtracted from only once it has been read as a number. */
+	top = task_pt_regs(task);
+	search.stack_size = word_at((unsigned long)&top) - search.stack;
 	bpf_loop(search.stack_size / sizeof(long), find_own_entry, &search, 0);
 	bpf_loop(MAX_WAITERS, pass_waiter, &search, 0);
 	owner = search.at_lock ? find_owner(search.entry, &found.is_rwsem) : NULL;
