@@ -59,8 +59,8 @@ void groups_fold_idle(struct snapshot *snapshot)
 			(thread->tid != thread->pid || snapshot->nr_processes > FEW_PROCESSES);
 		count += thread->is_folded;
 	}
-	for (struct thread *thread = snapshot->threads; count <= FEW_THREADS && thread < end; thread++)
-		thread->is_folded = false;
+	for (struct thread *thread = snapshot->threads; thread < end; thread++)
+		thread->is_folded &= count > FEW_THREADS;
 	hashmap_clear(&owners, NULL);
 }
 

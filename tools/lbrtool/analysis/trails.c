@@ -147,7 +147,8 @@ static enum concern concern_to_others(const struct tracker *tracker, const struc
 
 	if (trail->concern != CONCERN_MILD)
 		return trail->concern;
-	if (trail->last->serves || (tracker->whole_machine && wait_of(last)->purpose != AWAITS_TIME))
+	if (trail->last->serves ||
+	    (tracker->whole_machine && wait_of(last)->purpose != AWAITS_TIME))
 		return CONCERN_NONE;
 	return CONCERN_MILD;
 }
@@ -180,8 +181,10 @@ static void extend(const struct tracker *tracker, struct trail *trail)
 	trail->last = trail->next->last;
 	trail->end = trail->next->end;
 	trail->length = trail->next->length + 1;
-	trail->concern = tie == TIE_OWED || trail->end == END_DEADLOCK ? CONCERN_STUCK :
-			 tie == TIE_SERVING ? CONCERN_NONE : concern_to_others(tracker, trail->next);
+	if (tie == TIE_OWED || trail->end == END_DEADLOCK)
+		trail->concern = CONCERN_STUCK;
+	else if (tie != TIE_SERVING)
+		trail->concern = concern_to_others(tracker, trail->next);
 }
 
 /* Ends the trail here. If a sure step leads back to an unfinished trail, that is a cycle. */
@@ -224,7 +227,7 @@ static void finish(const struct tracker *tracker, struct trail *trail)
 			set_step(tracker, trail, &wait->holders[i], to);
 		}
 	}
-	if (trail->next)
+	if (trail->next && trail->next->last)
 		extend(tracker, trail);
 	else
 		end_here(tracker, trail);

@@ -258,7 +258,7 @@ int cmd_show(int argc, char **argv)
 		return status;
 	take_watch_time(&request, argc, argv);
 	if (selection->all == (argv[optind] || selection->cgroup))
-		return usage_error("show", "give either processes, by id, name or --cgroup, or --all");
+		return usage_error("show", "give processes (ids, names or --cgroup), or --all");
 	request.live.list_tasks = !request.states && !request.name && !request.min_wait_ns;
 	if (timeout_ns)
 		killable_set_timeout(timeout_ns);

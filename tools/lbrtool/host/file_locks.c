@@ -18,7 +18,8 @@ static bool list_was_read;
 static bool parse_lock(const char *text, struct file_lock *lock, struct file_id *id)
 {
 	static const char * const kinds[] = {
-		[FILE_LOCK_FLOCK] = "FLOCK", [FILE_LOCK_OFD] = "OFDLCK", [FILE_LOCK_POSIX] = "POSIX",
+		[FILE_LOCK_FLOCK] = "FLOCK", [FILE_LOCK_OFD] = "OFDLCK",
+		[FILE_LOCK_POSIX] = "POSIX",
 	};
 	char line[LOCK_LINE_MAX], kind[8], mode[8], *at;
 	unsigned long major, minor;
@@ -46,7 +47,8 @@ static void add_locks(struct file_locks *locks, struct opener *opener, bool inhe
 		struct file_id id;
 
 		at += strlen("\nlock:\t");
-		if (!parse_lock(at, &lock, &id) || (lock.pid != opener->pid) != inherited)
+		if (!parse_lock(at, &lock, &id) ||
+		    (inherited ? lock.pid == opener->pid : lock.pid != opener->pid))
 			continue;
 		lock.pid = opener->pid;
 		lock.fd = opener->fd;

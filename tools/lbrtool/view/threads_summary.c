@@ -110,7 +110,7 @@ void view_threads_summary(FILE *out, const struct snapshot *snapshot)
 }
 
 /* The folded threads that are in one place: "await_work (futex)". */
-struct fold_line {
+struct idle_place_line {
 	const char *place;
 	size_t count;
 	const char *names[NAMES_SHOWN];
@@ -118,7 +118,7 @@ struct fold_line {
 	bool has_more_names;
 };
 
-static void add_to_fold(struct fold_line *fold, const char *name)
+static void add_to_fold(struct idle_place_line *fold, const char *name)
 {
 	fold->count++;
 	for (size_t i = 0; i < fold->nr_names; i++)
@@ -130,12 +130,12 @@ static void add_to_fold(struct fold_line *fold, const char *name)
 		fold->has_more_names = true;
 }
 
-static struct fold_line *find_fold(struct hashmap *by_place, const struct thread *thread)
+static struct idle_place_line *find_fold(struct hashmap *by_place, const struct thread *thread)
 {
 	char *function = thread_own_function(thread);
 	char *place = xasprintf("%s (%s)", function ?: "??", thread->wait->syscall);
 	struct hashmap_entry *entry = hashmap_insert(by_place, place, strlen(place));
-	struct fold_line *fold = entry->value ?: xcalloc(1, sizeof(*fold));
+	struct idle_place_line *fold = entry->value ?: xcalloc(1, sizeof(*fold));
 
 	entry->value = fold;
 	fold->place = entry->key;
@@ -146,13 +146,13 @@ static struct fold_line *find_fold(struct hashmap *by_place, const struct thread
 
 static int compare_folds(const void *left, const void *right)
 {
-	const struct fold_line *a = *(struct fold_line **)left;
-	const struct fold_line *b = *(struct fold_line **)right;
+	const struct idle_place_line *a = *(struct idle_place_line **)left;
+	const struct idle_place_line *b = *(struct idle_place_line **)right;
 
 	return compare_u64(b->count, a->count) ?: strcmp(a->place, b->place);
 }
 
-static void print_fold(FILE *out, const struct fold_line *fold)
+static void print_fold(FILE *out, const struct idle_place_line *fold)
 {
 	fprintf(out, "  %5zu in ", fold->count);
 	escape_print(out, fold->place, ESCAPE_TERMINAL);
@@ -166,7 +166,7 @@ static void print_fold(FILE *out, const struct fold_line *fold)
 void view_folded_threads(FILE *out, const struct snapshot *snapshot)
 {
 	struct hashmap by_place = { };
-	struct fold_line **folds = NULL, *fold;
+	struct idle_place_line **folds = NULL, *fold;
 	size_t nr = 0, total = 0;
 
 	for (const struct thread *thread = snapshot->threads;
@@ -181,7 +181,7 @@ void view_folded_threads(FILE *out, const struct snapshot *snapshot)
 	}
 	if (!nr)
 		return;
-	qsort(folds, nr, sizeof(struct fold_line *), compare_folds);
+	qsort(folds, nr, sizeof(struct idle_place_line *), compare_folds);
 	fprintf(out, "%zu idle threads wait for work; '--idle show' prints their stacks\n", total);
 	for (size_t i = 0; i < nr && i < FOLDS_SHOWN; i++)
 		print_fold(out, folds[i]);

@@ -71,7 +71,8 @@ char *thread_own_function(const struct thread *thread)
 		if (is_in_c_library(frame))
 			continue;
 		own = own ?: frame;
-		if (!named && frame_symbol(frame) && strcmp(frame_symbol(frame)->name, "_start") != 0)
+		if (!named && frame_symbol(frame) &&
+		    strcmp(frame_symbol(frame)->name, "_start") != 0)
 			named = frame;
 	}
 	return user.nr_frames ? frame_label(named ?: own ?: user.frames) : NULL;

@@ -86,8 +86,9 @@ static const struct holder *owner_of(const struct wait *wait)
 {
 	enum holder_role role = wait->nr_holders ? wait->holders->role : HOLDER_PEER;
 
-	return role == HOLDER_OWNER || role == HOLDER_JOINED ||
-	       (role == HOLDER_CHILD && wait->resource.kind == RESOURCE_CHILD) ? wait->holders : NULL;
+	if (role == HOLDER_CHILD)
+		return wait->resource.kind == RESOURCE_CHILD ? wait->holders : NULL;
+	return role == HOLDER_OWNER || role == HOLDER_JOINED ? wait->holders : NULL;
 }
 
 char *wait_resource_in_words(const struct wait *wait)

@@ -110,7 +110,7 @@ static void rwlock(void)
 /* The child waits for a mutex that the parent holds. */
 static void shared_mutex(void)
 {
-	pthread_mutex_t *mutex = mmap(NULL, sizeof(*mutex), PROT_READ | PROT_WRITE,
+	pthread_mutex_t *mutex = mmap(NULL, getpagesize(), PROT_READ | PROT_WRITE,
 				      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	pthread_mutexattr_t attributes;
 
@@ -161,11 +161,12 @@ static void *await_events(void *epoll)
 /* All threads wait on one epoll, which has a socket for every fourth. A child shares them. */
 static void sockets(void)
 {
+	struct epoll_event input = { .events = EPOLLIN };
 	int epoll = epoll_create1(0), ends[2];
 
 	for (long i = 0; i < count / 4; i++)
 		if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) ||
-		    epoll_ctl(epoll, EPOLL_CTL_ADD, ends[0], &(struct epoll_event){ .events = EPOLLIN }))
+		    epoll_ctl(epoll, EPOLL_CTL_ADD, ends[0], &input))
 			abort();
 	if (!fork()) {
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -177,8 +178,11 @@ static void sockets(void)
 
 static void *await_deadline(void *way)
 {
-	static const char * const names[] = { "monotonic", "realtime", "condition", "queue", "cpu" };
-	struct timespec monotonic = after(CLOCK_MONOTONIC, count), real = after(CLOCK_REALTIME, count);
+	static const char * const names[] = {
+		"monotonic", "realtime", "condition", "queue", "cpu",
+	};
+	struct timespec monotonic = after(CLOCK_MONOTONIC, count);
+	struct timespec real = after(CLOCK_REALTIME, count);
 	char name[32], message[8192];
 	int word = 0;
 
@@ -235,8 +239,8 @@ static void churn(void)
 
 static FUNCTION void spin_inner(void)
 {
-	for (volatile long i = 0; i < count; i++)
-		;
+	for (long i = 0; i < count; i++)
+		asm volatile("");
 }
 
 static FUNCTION void *spin_outer(void *unused)

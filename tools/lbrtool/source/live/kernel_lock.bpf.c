@@ -7,7 +7,7 @@
 #include "host/bpf-types.h"
 #include "source/live/kernel_lock.bpf.h"
 
-#define MAX_WAITERS		(1 << 16)
+#define MAX_WAITERS		65536
 #define OWNER_FLAGS		7UL
 #define MUTEX_HAS_WAITERS	1UL	/* in owner */
 #define RWSEM_READER_OWNED	1UL	/* in owner */
@@ -57,11 +57,12 @@ static long find_own_entry(__u32 index, struct lock_search *search)
 	return 1;
 }
 
-static long pass_waiter(__u32 index __attribute__((unused)), struct lock_search *search)
+static long pass_waiter(__u32 index, struct lock_search *search)
 {
 	struct lock_waiter_entry entry;
 	struct task_struct *task;
 
+	(void)index;
 	if (!read_entry(&entry, search->entry))
 		return 1;
 	task = entry.task;

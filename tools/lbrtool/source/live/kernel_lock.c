@@ -7,17 +7,24 @@
 #include "source/live/process.h"
 #include "kernel_lock.skel.h"
 
-void describe_kernel_lock(struct live_thread *thread, struct wait *wait)
+/* Stays loaded until the process ends. */
+static struct kernel_lock_bpf *load_once(void)
 {
-	/* Stays loaded until the process ends. */
 	static struct kernel_lock_bpf *program;
 	static bool tried;
-	pid_t tid = thread->probe->tid;
-	struct kernel_lock_owner owner;
 
 	if (!tried && !loader_obstacle())
 		program = kernel_lock_bpf__open_and_load();
 	tried = true;
+	return program;
+}
+
+void describe_kernel_lock(struct live_thread *thread, struct wait *wait)
+{
+	struct kernel_lock_bpf *program = load_once();
+	pid_t tid = thread->probe->tid;
+	struct kernel_lock_owner owner;
+
 	if (!program)
 		return;
 	program->bss->wanted_tid = tid;

@@ -21,7 +21,7 @@ enum live_lack {
 	LIVE_NO_PTRACE		= BIT(1),
 	LIVE_NO_KERNEL_STACK	= BIT(2),
 	LIVE_NOT_ARMED		= BIT(3),	/* only if source lbr was asked for */
-	LIVE_HOLDER_DENIED	= BIT(4),	/* no ptrace access to a process that a wait led to */
+	LIVE_HOLDER_DENIED	= BIT(4),	/* no access to a process that a wait led to */
 };
 
 /*

@@ -75,7 +75,8 @@ static bool is_same_place(const struct thread *then, const struct thread *now)
 	    then->wait->resource.id != now->wait->resource.id)
 		return false;
 	for (size_t i = 0; i < a.nr_frames; i++)
-		if (a.frames[i].address != b.frames[i].address || a.frames[i].name != b.frames[i].name)
+		if (a.frames[i].address != b.frames[i].address ||
+		    a.frames[i].name != b.frames[i].name)
 			return false;
 	return true;
 }
@@ -104,7 +105,8 @@ static void judge(const struct live_options *options, const struct suspect *susp
 				max_u64(suspect->wakeups * NSEC_PER_SEC / suspect->watched_ns, 1);
 		if (woke_only_by_timeout(suspect)) {
 			*array_add(tids.pids, tids.count) = thread->tid;
-			hashmap_insert(&earlier, &thread->tid, sizeof(pid_t))->value = (void *)suspect;
+			hashmap_insert(&earlier, &thread->tid, sizeof(pid_t))->value =
+				(void *)suspect;
 		}
 		if (tids.count && (suspect == suspects + nr - 1 ||
 				   suspect[1].thread->pid != thread->pid)) {
@@ -143,7 +145,8 @@ void live_find_polling(const struct live_options *options, struct snapshot *snap
 		needed_ns = time_needed(thread, watch);
 		if (needed_ns || (!watch->locks_only && may_be_polling(thread, watch->observe_ns)))
 			suspects[nr++] = (struct suspect){
-				thread, thread_runs(thread->pid, thread->tid), .needed_ns = needed_ns,
+				thread, thread_runs(thread->pid, thread->tid),
+				.needed_ns = needed_ns,
 			};
 	}
 	start = monotonic_ns();
