@@ -29,6 +29,17 @@ conda_environment() {
 	return 1
 }
 
+# build_go OUTPUT SOURCE GO [FLAG...]: without symbols, into $TAP_TMP.
+build_go() {
+	must env GOCACHE="$LBR_CACHE/go" GOTOOLCHAIN=local CC=gcc \
+		"$3" build -o "$TAP_TMP/$1" -ldflags='-s -w' "${@:4}" "$SOURCES/$2"
+}
+
+# Compiles the class Server into $TAP_TMP.
+build_java() {
+	must javac -J-XX:TieredStopAtLevel=1 -d "$TAP_TMP" "$SOURCES/Server.java"
+}
+
 # take_snapshot [SHOW-ARG...]: of $pid, for shown().
 take_snapshot() {
 	"$LBRTOOL" show --json --observe 0 --no-lines "$@" "$pid" >"$TAP_TMP/snapshot" 2>/dev/null

@@ -4,14 +4,8 @@
 # shellcheck source=tools/testing/runtimes/common.sh
 . "$(dirname "$0")/common.sh"
 
-export GOCACHE=$LBR_CACHE/go-build GOFLAGS=-mod=mod GOTOOLCHAIN=local CC=gcc
 GOROUTINES=".tasks[] | \"\(.id) \(.state): \" + $CHAIN"
 OWN_FUNCTIONS='[.frames[] | .inlined[]?.function, .function | values | select(test("^main\\."))]'
-
-# build OUTPUT SOURCE GO [FLAG...]
-build() {
-	must "$3" build -o "$TAP_TMP/$1" -ldflags='-s -w' "${@:4}" "$SOURCES/$2"
-}
 
 # Ends $pid, and prints its goroutines as GOROUTINES does, but for the runtime's own.
 own_dump() {
@@ -48,7 +42,7 @@ check_server() {
 
 # check_cgo WHAT GO
 check_cgo() {
-	build calls-c calls-c.go "$2"
+	build_go calls-c calls-c.go "$2"
 	start "$TAP_TMP/calls-c"
 	must wait_until 60 snapshot_has 'any(.threads[]; .wait.syscall == "pause")'
 	is "$1: a thread in C code is unwound into its goroutine" \
@@ -57,12 +51,28 @@ check_cgo() {
 	stop_started
 }
 
+# check_gofmt WHAT PROGRAM: a program of Go's makers, which waits for its input.
+check_gofmt() {
+	local input
+
+	input=$(mktemp -u -p "$TAP_TMP")
+	mkfifo "$input"
+	must strip -o "$TAP_TMP/gofmt" "$2"
+	spawn "$TAP_TMP/gofmt" <>"$input"
+	must wait_until 60 snapshot_has 'any(.threads[]; .wait.syscall == "read") and
+		all(.tasks[]; .state | test("^runn") | not) and all(.threads[]; .state == "S")'
+	is "$1: gofmt's threads are unwound to their ends" "$(shown '[.threads[].flags[]] | length')" 0
+	same_lines "$1: gofmt's goroutines" "$(shown "$GOROUTINES")" "$(own_dump)"
+	stop_started
+}
+
 build_lbrtool
-CGO_ENABLED=1 build server server.go go
+CGO_ENABLED=1 build_go server server.go go
 check_server Debian server
 like "equal goroutines are grouped" "$text" '^3 goroutines of process [0-9]+: semacquire'
 like "a thread's frames have lines" "$text" '#[0-9]+ +main\.readPipe .* server\.go:[0-9]+'
 check_cgo Debian go
+check_gofmt Debian "$(go env GOROOT)/bin/gofmt"
 
 start "$TAP_TMP/server" busy
 check_busy Debian '.tasks[] | [.runtime_frames[].function | select(test("^main\\."))[5:]] |
@@ -80,7 +90,10 @@ stop_started
 
 for version in 1.{20..26}; do
 	conda_environment "go-$version" "go-nocgo=$version" || continue
-	CGO_ENABLED=0 build server server.go "$prefix/bin/go"
+	check_gofmt "$version" "$prefix/bin/gofmt"
+	# These compile much of Go's library first.
+	[[ $version == 1.26 ]] || continue
+	CGO_ENABLED=0 build_go server server.go "$prefix/bin/go"
 	check_server "$version" server
 	CGO_ENABLED=1 check_cgo "$version" "$prefix/bin/go"
 done

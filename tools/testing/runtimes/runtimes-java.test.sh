@@ -50,12 +50,14 @@ check_server() {
 }
 
 build_lbrtool
-must javac -J-XX:TieredStopAtLevel=1 -d "$TAP_TMP" "$SOURCES/Server.java"
+build_java
 check_server Debian /usr/bin
 check_undisturbed Debian "$(shown '.threads[] | select(.name == "lock-left").tid')"
 run "$LBRTOOL" show --observe 0 --no-lines "$pid"
 like "show names the deadlock" "$out" '^Deadlock: .*\(monitor-(left|right)\)'
 like "and the monitor" "$out" 'monitor 0x[0-9a-f]+ \(a java.lang.Object\), held by thread'
+is "so does why" "$("$LBRTOOL" why --json "$(shown '.threads[] | select(.name == "lock-left").tid')" |
+	jq -r '.chains[].end')" deadlock
 stop_started
 check_server "Debian, long pointers" /usr/bin -XX:-UseCompressedOops -XX:-UseCompressedClassPointers \
 	-XX:+UseParallelGC -XX:TieredStopAtLevel=1

@@ -184,6 +184,9 @@ static bool find_lock(struct runtime_process *process, const struct runtime_thre
 	}
 	lock->address = monitor ?: object;
 	lock->owner = find_owner(java, owner);
+	/* A thread can be stopped for the collector just after it has got its monitor. */
+	if (monitor && lock->owner == thread->tid)
+		lock->owner = 0;
 	lock->may_time_out = !monitor;
 	lock->words = describe_lock(java, monitor ? "monitor" : "lock", lock->address, object);
 	if (!java->memory->failed)
