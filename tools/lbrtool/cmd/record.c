@@ -25,6 +25,7 @@ static const char usage[] =
 	"      --wakers          also record who woke each thread, with the waker's stack\n"
 	"      --state LETTERS   only S (sleeping), D (uninterruptible), R (preempted), ...\n"
 	"      --min-time TIME   only blocks that last this long\n"
+	"      --native          leave out the frames of Python, Java and Node\n"
 	"      --source SOURCE   lbr, bpf, or auto (the default): the first that works\n"
 	"      --stacks KIND     where source bpf gets stacks: lbr, copy, or auto\n"
 	"\n"
@@ -175,6 +176,7 @@ int cmd_record(int argc, char **argv)
 		{ "output", 'o', &request.options.output, .parse = option_name },
 		{ "duration", 'd', &request.options.duration_ns, .parse = option_time_above_zero },
 		{ "wakers", 0, .value = &collect->wakers },
+		{ "native", 0, .value = &collect->native_only },
 		{ "state", 0, &collect->wait_kinds, .parse = option_wait_kinds },
 		{ "min-time", 0, &collect->min_ns, .parse = option_time },
 		{ "source", 0, &request.options.source, .parse = parse_source },

@@ -73,6 +73,7 @@ seed_zstd_sections() {
 seed_process() {
 	"$@" >../process.log 2>&1 </dev/null &
 	export LBR_FUZZ_PID=$!
+	disown
 	until grep -q -x ready ../process.log; do
 		kill -0 "$LBR_FUZZ_PID"
 		sleep 0.1

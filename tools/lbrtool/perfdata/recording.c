@@ -4,6 +4,7 @@
 
 #include "perfdata/callchain.h"
 #include "perfdata/recording.h"
+#include "perfdata/runtime_frames.h"
 #include "util/alloc.h"
 #include "util/bytes.h"
 
@@ -35,7 +36,8 @@ struct stored_block {
 	u64 max_ns;
 	u32 flags;
 	char state;
-	u8 reserved[3];
+	u8 has_runtime_frames;	/* they come after all else */
+	u8 reserved[2];
 	struct stored_stack stack;
 };
 
@@ -177,7 +179,7 @@ static void put_callchain(struct perfdata_writer *writer, const struct stack_pla
 }
 
 static void put_raw(struct perfdata_writer *writer, const struct block *block,
-		    const struct stack_plan *plan)
+		    const struct stack_plan *plan, const struct split_stack *split)
 {
 	const struct waker *waker = block->waker;
 	struct stored_sizes sizes = {
@@ -186,6 +188,7 @@ static void put_raw(struct perfdata_writer *writer, const struct block *block,
 	struct stored_block stored = {
 		.count = block->count, .runqueue_ns = block->runqueue_ns, .max_ns = block->max_ns,
 		.flags = block->flags, .state = block->state, .stack = plan->stack,
+		.has_runtime_frames = split->nr_runtime > 0,
 	};
 	size_t start = writer_begin_sized(writer);
 	struct stack_plan waking = { };
@@ -206,6 +209,8 @@ static void put_raw(struct perfdata_writer *writer, const struct block *block,
 	}
 	put_frames(writer, plan);
 	put_frames(writer, &waking);
+	if (stored.has_runtime_frames)
+		runtime_frames_put(writer, split);
 	writer_end_sized(writer, start);
 }
 
@@ -218,7 +223,8 @@ static void put_id(struct perfdata_writer *writer, pid_t pid, pid_t tid, u64 tim
 
 void recording_put_block(struct perfdata_writer *writer, const struct block *block)
 {
-	struct stack_plan plan = plan_stack(block->stack, BLOCK_MAX_FRAMES);
+	struct split_stack split = runtime_frames_split(block->stack);
+	struct stack_plan plan = plan_stack(split.native, BLOCK_MAX_FRAMES);
 	bool in_user = plan.nr_chained || !plan.nr_kernel;
 
 	/* With the user's address, perf's flat view lists the calls that block, not __schedule. */
@@ -231,8 +237,9 @@ void recording_put_block(struct perfdata_writer *writer, const struct block *blo
 	put_id(writer, block->pid, block->tid, block->end_ns, block->cpu);
 	writer_put_u64(writer, block->length_ns);
 	put_callchain(writer, &plan);
-	put_raw(writer, block, &plan);
+	put_raw(writer, block, &plan, &split);
 	writer_end(writer);
+	free(split.native);
 }
 
 void recording_put_loss(struct perfdata_writer *writer, u64 count, u64 time_ns)
@@ -378,6 +385,8 @@ bool recording_get_block(const struct perfdata_sample *sample, struct read_block
 		take_frames(&raw, &read->stack);
 	if (waker.stack.has_frames)
 		take_frames(&raw, &read->waker_stack);
+	if (stored.has_runtime_frames)
+		runtime_frames_take(&raw, &read->stack);
 
 	read->waker = (struct waker){
 		waker.pid, waker.tid, .interrupt = waker.interrupt, .stack = read->waker_stack,

@@ -17,7 +17,7 @@
 
 struct perf_event_attr recording_attr(void);
 void recording_add_event(struct perfdata_writer *writer);
-/* The stacks must have addresses: names are not stored. */
+/* Native frames must have addresses: their names are not stored here. */
 void recording_put_block(struct perfdata_writer *writer, const struct block *block);
 /* A count of zero marks a moment: there is one at the start, and one at an orderly end. */
 void recording_put_loss(struct perfdata_writer *writer, u64 count, u64 time_ns);

@@ -51,7 +51,7 @@ static u64 kernel_address(struct recording_sink *file, struct ksyms *ksyms, u32 
 	return entry->value ? (uintptr_t)entry->value + 1 : 0;
 }
 
-/* A copy of the stack with only the frames that have addresses. The caller frees it. */
+/* A copy of the stack without native frames that lack addresses. The caller frees it. */
 static struct packed_stack *prepare_stack(struct recording_sink *file,
 					  const struct packed_stack *stack, struct ksyms *ksyms)
 {
@@ -63,7 +63,7 @@ static struct packed_stack *prepare_stack(struct recording_sink *file,
 
 		if (frame.domain == FRAME_KERNEL && !frame.address && frame.name)
 			frame.address = kernel_address(file, ksyms, frame.name);
-		if (frame.domain == FRAME_RUNTIME || (frame.name && !frame.address))
+		if (frame.domain != FRAME_RUNTIME && frame.name && !frame.address)
 			continue;
 		if (frame.domain == FRAME_KERNEL)
 			put_kernel_symbol(file, ksyms, frame.address - (copy->nr_frames > 0));

@@ -42,10 +42,10 @@ if [[ ${1-} == start ]]; then
 	exit
 fi
 
-check "recording the services as they start" "$LBRTOOL" record --source lbr -o started.data -- \
-	sh -c "'$0' start >/run/start.log 2>&1"
-check "recording them as they run" "$LBRTOOL" record --source lbr -o attached.data --duration 2 \
-	-p "$(cat ./*.pid)"
+check "recording the services as they start" "$LBRTOOL" record --native --source lbr \
+	-o started.data -- sh -c "'$0' start >/run/start.log 2>&1"
+check "recording them as they run" "$LBRTOOL" record --native --source lbr -o attached.data \
+	--duration 2 -p "$(cat ./*.pid)"
 
 # gdb may find a service at work, so let each run on to the system call in which it waits.
 declare -A waits=([redis]=epoll_wait [nginx]=epoll_wait [python]=clock_nanosleep [sqlite]=read)

@@ -31,6 +31,7 @@ struct collector_options {
 	unsigned int wait_kinds;	/* BIT(enum wait_kind) */
 	u64 min_ns;
 	bool wakers;
+	bool native_only;		/* do not ask language runtimes */
 	enum stack_choice stacks;
 };
 
@@ -80,6 +81,11 @@ extern const struct collector_ops lbr_collector, bpf_collector;
 
 /* The recorder adds the spaces, and the comm of the waker. */
 void recorder_add_block(struct recorder *recorder, const struct block *block);
+/* The same for a sum, whose blocks may have been at any time, even if it is only one. */
+void recorder_add_sum(struct recorder *recorder, const struct block *sum);
+/* If so, no block of the process from this length on may be summed: its frames may be known. */
+#define LONG_BLOCK_NS (50 * 1000000ULL)
+bool recorder_reads_long_blocks(const struct recorder *recorder, pid_t pid);
 /* A thread got a CPU, and the collector had not seen it leave one. Repeats do no harm. */
 void recorder_first_run(struct recorder *recorder, pid_t tid, u64 time_ns);
 /* Some switches went unseen, so a first run may not be the first. */

@@ -265,9 +265,8 @@ static struct completion *take_completion(struct copies *copies, pid_t tid, u64 
 	return taken;
 }
 
-/* The kernel frames of @stack, and then @user; or NULL if the two are not at the same place. */
-static struct packed_stack *replace_user_frames(const struct packed_stack *stack,
-						const struct packed_stack *user)
+struct packed_stack *replace_user_frames(const struct packed_stack *stack,
+					 const struct packed_stack *user)
 {
 	struct packed_stack *joined;
 	size_t nr_kernel = 0;

@@ -25,4 +25,8 @@ struct packed_stack *copies_complete(struct copies *copies, const struct block *
 int copies_finish(struct copies *copies);
 void copies_close(struct copies *copies);
 
+/* The kernel frames of @stack, and then @user; or NULL if the two are not at the same place. */
+struct packed_stack *replace_user_frames(const struct packed_stack *stack,
+					 const struct packed_stack *user);
+
 #endif /* LBRTOOL_SOURCE_COLLECT_COPIES_H */

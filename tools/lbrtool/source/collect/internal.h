@@ -32,6 +32,13 @@ struct changes {
 	struct pid_list dropped;	/* those of the family that have no events now */
 };
 
+struct long_blocks {
+	struct hashmap files;		/* dso -> whether it holds a runtime with its own frames */
+	struct hashmap processes;	/* the pids that have such a file */
+	struct hashmap threads;		/* theirs, by tid */
+	u64 next_look_ns;
+};
+
 struct recorder {
 	const struct collector_options *options;
 	const struct collector_ops *ops;
@@ -43,6 +50,7 @@ struct recorder {
 	struct sideband sideband;
 	struct sleepers sleepers;
 	struct changes changes;
+	struct long_blocks long_blocks;
 	struct ksyms ksyms;
 	struct recorder_totals totals;
 	u64 end_ns;			/* UINT64_MAX until the recording ends */
@@ -59,6 +67,13 @@ void changes_note_event(struct recorder *recorder, const struct task_event *even
 void changes_follow_machine(struct recorder *recorder);
 void changes_follow_family(struct recorder *recorder);
 void changes_close(struct changes *changes);
+
+/* long_blocks.c: the frames of language runtimes, for threads that stay blocked. */
+void long_blocks_note_event(struct recorder *recorder, const struct task_event *event);
+void long_blocks_look(struct recorder *recorder);
+/* The block's stack with those frames, for the caller to free; or NULL. */
+struct packed_stack *long_blocks_complete(struct long_blocks *watch, const struct block *block);
+void long_blocks_free(struct long_blocks *watch);
 
 /* sideband.c: the names and mappings of the target's tasks. */
 int sideband_open(struct recorder *recorder);

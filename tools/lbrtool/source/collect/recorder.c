@@ -140,6 +140,7 @@ void recorder_pass_event(struct recorder *recorder, const struct task_event *fou
 		return;
 	if (event.time_ns)
 		event.time_ns = max_u64(event.time_ns, recorder->totals.start_ns);
+	long_blocks_note_event(recorder, &event);
 	recorder->sink->task(recorder->sink, &event);
 }
 
@@ -150,7 +151,7 @@ static bool is_wanted(const struct recorder *recorder, const struct block *block
 	       (block->count > 1 || block->length_ns >= recorder->options->min_ns);
 }
 
-void recorder_pass_block(struct recorder *recorder, const struct block *found)
+static void pass_to_sink(struct recorder *recorder, const struct block *found)
 {
 	struct block block = *found;
 	struct waker waker;
@@ -165,6 +166,22 @@ void recorder_pass_block(struct recorder *recorder, const struct block *found)
 	recorder->sink->block(recorder->sink, &block);
 	recorder->totals.nr_blocks += block.count;
 	recorder->totals.blocked_ns += block.length_ns;
+}
+
+void recorder_pass_block(struct recorder *recorder, const struct block *found)
+{
+	struct packed_stack *completed = long_blocks_complete(&recorder->long_blocks, found);
+	struct block block = *found;
+
+	block.stack = completed ?: found->stack;
+	pass_to_sink(recorder, &block);
+	free(completed);
+}
+
+void recorder_add_sum(struct recorder *recorder, const struct block *sum)
+{
+	sleepers_forget(&recorder->sleepers, sum);
+	pass_to_sink(recorder, sum);
 }
 
 void recorder_add_block(struct recorder *recorder, const struct block *block)
@@ -228,7 +245,10 @@ int recorder_poll(struct recorder *recorder, u64 until_ns)
 
 	epoll_wait(recorder->epoll_fd, ready, ARRAY_SIZE(ready),
 		   (int)((pause + NSEC_PER_MSEC - 1) / NSEC_PER_MSEC));
-	return drain(recorder);
+	if (drain(recorder))
+		return -1;
+	long_blocks_look(recorder);
+	return 0;
 }
 
 int recorder_finish(struct recorder *recorder)
@@ -268,6 +288,7 @@ void recorder_close(struct recorder *recorder)
 	sideband_close(&recorder->sideband);
 	sleepers_free(&recorder->sleepers);
 	changes_close(&recorder->changes);
+	long_blocks_free(&recorder->long_blocks);
 	ksyms_free(&recorder->ksyms);
 	hashmap_clear(&recorder->totals.losses, NULL);
 	free(recorder->first_processes.pids);

@@ -49,6 +49,7 @@ struct runtime_lock {
 
 /* Those after close() may be NULL. */
 struct runtime {
+	bool is_compiled;	/* a thread has only native frames */
 	/* Whether a file holds this runtime. */
 	bool (*is_in)(struct dso *file);
 	/* Sets process->reader. For a version that it does not know, it sets the refusal. */

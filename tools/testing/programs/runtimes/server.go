@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-// Go programs that hang. Usage: server server | busy | goroutines COUNT
+// Go programs that hang. Usage: server server | busy | naps | goroutines COUNT
 package main
 
 import (
@@ -101,12 +101,22 @@ func churn() {
 	}
 }
 
+//go:noinline
+func naps() {
+	for i := 0; i < 20; i++ {
+		syscall.Nanosleep(&syscall.Timespec{Nsec: 50e6}, nil)
+	}
+}
+
 func main() {
 	switch os.Args[1] {
 	case "server":
 		server()
 	case "busy":
 		go churn()
+	case "naps":
+		naps()
+		return
 	case "goroutines":
 		queue := make(chan int)
 		for count, _ := strconv.Atoi(os.Args[2]); count > 0; count-- {

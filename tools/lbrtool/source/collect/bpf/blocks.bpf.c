@@ -40,7 +40,7 @@ static __always_inline __u8 wanted_state(bool preempted, unsigned int state)
 static __always_inline void send_block(struct thread_slot *slot, struct task_struct *task,
 				       __u64 end_ns, __u64 length_ns)
 {
-	struct event event = { .has_stack = slot->tally == TALLY_SENT, .length_ns = length_ns };
+	struct event event = { .tally = slot->tally, .length_ns = length_ns };
 
 	describe(&event, EVENT_BLOCK, slot, task, end_ns);
 	if (bpf_ringbuf_output(&events, &event, sizeof(event), BPF_RB_NO_WAKEUP)) {
@@ -57,7 +57,7 @@ static __always_inline void end_block(struct thread_slot *slot, struct task_stru
 	struct tally *tally;
 
 	slot->since_ns = 0;
-	if (index >= NR_TALLIES) {
+	if (index >= NR_TALLIES || (slot->alone_from_ns && length_ns >= slot->alone_from_ns)) {
 		send_block(slot, task, end_ns, length_ns);
 		return;
 	}

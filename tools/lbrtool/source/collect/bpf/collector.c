@@ -89,10 +89,12 @@ static void on_block(struct bpf_state *collector, const struct event *event)
 		.length_ns = event->length_ns,
 		.max_ns = event->length_ns,
 		.count = 1,
-		.stack = event->has_stack && sent ? sent->stack : &no_stack,
+		.stack = event->tally == TALLY_SENT && sent ? sent->stack : &no_stack,
 	};
 
 	memcpy(block.comm, event->comm, sizeof(block.comm));
+	if (event->tally < NR_TALLIES)
+		tallies_describe_sent(collector->tallies, event, &block);
 	recorder_add_block(collector->recorder, &block);
 	collector->nr_sent_blocks++;
 }

@@ -44,7 +44,7 @@
 
 /*
  * A thread that is followed. The CPU that switches it writes the slot, under
- * the run-queue lock, except for the last two members: user space sets those.
+ * the run-queue lock, except for the last three members: user space sets those.
  */
 struct thread_slot {
 	__u64 since_ns;		/* the switch-out; 0 while it runs, or is filtered out */
@@ -59,7 +59,7 @@ struct thread_slot {
 	__u8 started;		/* not a command that still waits to exec */
 	__u8 has_record_keys;
 	__u8 has_patterns;
-	__u8 padding[8];
+	__u64 alone_from_ns;	/* a block this long is sent, not summed; 0 if none is */
 };
 
 /* The sums for one stack and state of one thread. Only that thread's switches write them. */
@@ -109,7 +109,7 @@ static inline __u32 tally_index(__u64 key, __u32 probe)
 
 enum event_type {
 	EVENT_STACK,		/* struct stack_event */
-	EVENT_BLOCK,		/* a block that has no tally is over */
+	EVENT_BLOCK,		/* a block that is not summed is over */
 	EVENT_FIRST_RUN,
 	EVENT_GONE,		/* exit or exec: the serial is dead */
 };
@@ -117,8 +117,7 @@ enum event_type {
 struct event {
 	__u8 type;
 	__u8 state;
-	__u8 has_stack;		/* EVENT_BLOCK: the thread's last EVENT_STACK is its stack */
-	__u8 padding;
+	__u16 tally;		/* EVENT_BLOCK: which has its stack, as in its thread's slot */
 	__u32 cpu;
 	__s32 pid;
 	__s32 tid;

@@ -107,6 +107,8 @@ static void add_entry(struct tallies *tallies, const struct stack_event *event,
 	else
 		return;
 
+	if (recorder_reads_long_blocks(tallies->recorder, event->event.pid))
+		slot->alone_from_ns = LONG_BLOCK_NS;
 	entry = xcalloc(1, sizeof(*entry));
 	entry->stack = dup_stack(stack);
 	entry->first = event->event;
@@ -145,6 +147,17 @@ void tallies_describe(const struct tallies *tallies, u32 index, struct block *bl
 	memcpy(block->comm, entry->first.comm, sizeof(block->comm));
 }
 
+void tallies_describe_sent(struct tallies *tallies, const struct event *event, struct block *block)
+{
+	struct tally_entry *entry = tallies->entries[event->tally];
+
+	/* If the event has waited for long, its tally may have been given to another stack. */
+	if (!entry || entry->first.serial != event->serial || entry->first.time_ns > event->time_ns)
+		return;
+	entry->idle_harvests = 0;
+	tallies_describe(tallies, event->tally, block);
+}
+
 /* Passes on what a tally has gained. The kernel never resets one, so no block is missed. */
 static void harvest(struct tallies *tallies, u32 index)
 {
@@ -175,7 +188,7 @@ static void harvest(struct tallies *tallies, u32 index)
 			entry->harvested.max_ns = live->max_ns;
 			block.max_ns = min_u64(live->max_ns, block.length_ns);
 		}
-		recorder_add_block(tallies->recorder, &block);
+		recorder_add_sum(tallies->recorder, &block);
 		tallies->counts->summed += block.count;
 		entry->idle_harvests = 0;
 		*old = new;

@@ -24,5 +24,7 @@ void tallies_harvest(struct tallies *tallies);
 void tallies_forget(struct tallies *tallies, u64 serial);
 /* Sets the block's stack and comm to those of a tally. */
 void tallies_describe(const struct tallies *tallies, u32 index, struct block *block);
+/* The same for a block that the kernel has sent, although it has a tally. */
+void tallies_describe_sent(struct tallies *tallies, const struct event *event, struct block *block);
 
 #endif /* LBRTOOL_SOURCE_COLLECT_BPF_TALLIES_H */

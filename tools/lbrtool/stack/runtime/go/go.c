@@ -107,6 +107,7 @@ static void add_frames(struct runtime_process *process, const struct runtime_thr
 }
 
 const struct runtime go_runtime = {
+	.is_compiled	= true,
 	.is_in		= dso_is_go,
 	.open		= open_go,
 	.close		= close_go,

@@ -1,0 +1,24 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Records a Python and a Go program from each source, as SOURCE.data and go-SOURCE.data.
+# shellcheck source=tools/testing/lib/report.sh
+. "$(dirname "$0")/../lib/report.sh"
+
+for source in lbr 'bpf --stacks copy'; do
+	read -r -a options <<<"--source $source"
+	check "recording Python from source $source" "$LBRTOOL" record "${options[@]}" \
+		-o "${source%% *}.data" -- /usr/bin/python3 -S -I "$PROGRAMS/runtimes/steps.py"
+	check "recording Go from source $source" "$LBRTOOL" record "${options[@]}" \
+		-o "go-${source%% *}.data" -- ./server naps
+done
+check "recording with --native" "$LBRTOOL" record --native -o native.data -- \
+	/usr/bin/python3 -S -I -c 'import time; time.sleep(2)'
+
+if [[ ${LBR_TEST_LONG-} == 1 ]]; then
+	start_blocked node "$PROGRAMS/runtimes/script.js" plain
+	cp "$log" node.log
+	node=$pid
+	start java -Xint -XX:+UseSerialGC -cp . Server threads 1
+	must wait_until 300 grep -q '^202 ' "/proc/$node/syscall"
+	check "recording Node and Java" "$LBRTOOL" record -o jits.data --duration 20 -p "$node,$pid"
+fi

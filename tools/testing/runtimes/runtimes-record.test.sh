@@ -1,0 +1,51 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# The frames of language runtimes in recordings, which are made in the rig and read outside it.
+# shellcheck source=tools/testing/runtimes/common.sh
+. "$(dirname "$0")/common.sh"
+. "$LBR_ROOT/tools/testing/lib/report.sh"
+
+# report FILE FORMAT
+report() {
+	"$LBRTOOL" report --no-lines --idle show --format "$2" -o - "$1" 2>/dev/null
+}
+
+build_lbrtool
+cd "$TAP_TMP" || exit 1
+build_go server server.go go
+[[ ${LBR_TEST_LONG-} != 1 ]] || build_java
+relay "recording in the rig" "$LBRVM" --smp 1 --timeout 900 -- \
+	env LBR_TEST_LONG="${LBR_TEST_LONG-}" "$GUEST" </dev/null
+
+for source in lbr bpf; do
+	# On a loaded host a step may go unread. But none may be named twice, or out of turn.
+	steps=$(report $source.data trace | jq -r '[.traceEvents[] | select(.ph == "X")] |
+		sort_by(.ts)[] | tojson | scan(";step([0-9]);")[0]' | tr -d '\n')
+	like "$source: each long block of Python has its own function" "$steps" '^0?1?2?3?4?5?$'
+	like "$source: also once its native stack is a known one" "$steps" '[2-5]'
+	all_like "$source: with files and lines, among the native frames" "$(paths $source.data "
+		under(\"nap\")[] | select(any(.frames[]; .source_file == \"step.py\")) |
+		[.frames[] | select(.runtime or .function == \"_start\") |
+			\"\(.function):\(.line)\"] | join(\" \")")" \
+		'^nap:8 step[0-5]:1 <module>:2 <module>:12 _start:null$'
+	is "$source: each block of a stripped Go program has its functions" "$(paths go-$source.data '
+		[under("syscall.Nanosleep")[] | select(names | test("main.main;main.naps;")).count] |
+		add >= 20')" true
+done
+
+for format in text folded json trace html; do
+	like "format $format has the names" "$(report lbr.data $format)" 'step[0-5]'
+done
+like "format pprof has the names" "$(report lbr.data pprof | gzip -d | tr -d '\0')" 'step[0-5]'
+is "--native leaves them out" "$(paths native.data '[.paths[].frames[]] |
+	[any(.function == "_start"), any(.runtime)] | @text')" '[true,false]'
+
+if [[ ${LBR_TEST_LONG-} == 1 ]]; then
+	is "Node's frames are those of Error.stack" "$(paths jits.data "under(\"hang\")[] |
+		{runtime_frames: [.frames[] | select(.runtime == \"node\")]} |
+		select(.runtime_frames[0]) | $CHAIN")" "$(head -n 1 node.log)"
+	like "Java's frames are there" "$(report jits.data folded)" \
+		'Server.Worker.run;.*(;Server.descend){11};Server.hang;'
+else
+	skip "Node and Java in recordings" "only with LBR_TEST_LONG=1"
+fi
