@@ -150,7 +150,8 @@ static void apply(struct damage damage)
 		break;
 	default:
 		/* A pointer to the start of its own structure makes a cycle. */
-		*word = page->address + (damage.word % PAGE_WORDS - damage.value % 16) * sizeof(u64);
+		*word = page->address +
+			(damage.word % PAGE_WORDS - damage.value % 16) * sizeof(u64);
 	}
 }
 

@@ -64,7 +64,8 @@ bool go_cfi_row(struct dso *dso, u64 offset, const struct cfi_row **row)
 	if (!dso_offset_to_vaddr(dso, offset, &vaddr) || !go_function_at(table, vaddr, &function))
 		return false;
 	frame_size = go_frame_size(table, &function, vaddr);
-	if (is_outermost(&function) || (frame_size >= 0 && !(function.flags & GO_SWITCHES_STACKS))) {
+	if (is_outermost(&function) ||
+	    (frame_size >= 0 && !(function.flags & GO_SWITCHES_STACKS))) {
 		struct cfi_row *made = make_row(frame_size, is_outermost(&function));
 
 		hashmap_insert(&table->rows, &offset, sizeof(offset))->value = made;

@@ -61,7 +61,8 @@ static bool has_own_frames(struct long_blocks *watch, struct dso *file)
 
 	if (!known) {
 		runtime = runtime_in(file);
-		known = hashmap_get_or_new(&watch->files, &file, sizeof(struct dso *), sizeof(bool));
+		known = hashmap_get_or_new(&watch->files, &file, sizeof(struct dso *),
+					   sizeof(*known));
 		*known = runtime && !runtime->is_compiled;
 	}
 	return *known;
@@ -170,7 +171,7 @@ void long_blocks_look(struct recorder *recorder)
 {
 	struct long_blocks *watch = &recorder->long_blocks;
 	const struct hashmap_entry *entry;
-	u64 start = monotonic_ns(), now;
+	u64 start = monotonic_ns(), pause;
 	struct pid_list ended = { };
 
 	if (start < watch->next_look_ns)
@@ -182,9 +183,8 @@ void long_blocks_look(struct recorder *recorder)
 		hashmap_remove(&watch->processes, &ended.pids[i], sizeof(pid_t));
 	free(ended.pids);
 	forget_ended_threads(watch, start);
-	now = monotonic_ns();
-	watch->next_look_ns = now + max_u64(LONG_BLOCK_NS,
-					    min_u64((now - start) * PAUSE_FACTOR, LONGEST_PAUSE_NS));
+	pause = min_u64((monotonic_ns() - start) * PAUSE_FACTOR, LONGEST_PAUSE_NS);
+	watch->next_look_ns = monotonic_ns() + max_u64(pause, LONG_BLOCK_NS);
 }
 
 struct packed_stack *long_blocks_complete(struct long_blocks *watch, const struct block *block)

@@ -191,7 +191,7 @@ void process_finish_runtime(struct live_process *process, bool list_tasks)
 	while (first && snapshot->threads[first - 1].pid == process->pid)
 		confirm_lock(runtime, &snapshot->threads[--first]);
 	if (list_tasks && first < snapshot->nr_threads && !add_tasks(process, &runtime->reader))
-		add_note(&snapshot->threads[first], "some of the process's tasks could not be read");
+		add_note(&snapshot->threads[first], "some of its tasks could not be read");
 	if (runtime->reader.refusal && first < snapshot->nr_threads)
 		add_note(&snapshot->threads[first], runtime->reader.refusal);
 	runtime_close(&runtime->reader);

@@ -92,7 +92,8 @@ static void add_compiled(struct java *java, u64 blob, struct java_frame frame, s
 		u64 at = java_member(java, blob, NMETHOD_SCOPES) + scope;
 
 		scope = java_take_number(java, &at);
-		method = remote_u64(java->memory, methods + (java_take_number(java, &at) - 1) * WORD);
+		method = remote_u64(java->memory,
+				    methods + (java_take_number(java, &at) - 1) * WORD);
 		java_add_frame(java, method, (s32)(java_take_number(java, &at) - 1), stack);
 	}
 	remote_expect(java->memory, method == java_member(java, blob, NMETHOD_METHOD));

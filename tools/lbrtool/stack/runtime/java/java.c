@@ -64,8 +64,7 @@ static void list_threads(struct java *java)
 		u64 thread = remote_u64(java->memory, array + i * sizeof(u64));
 		pid_t tid = tid_of(java, thread);
 
-		/* The first thread has a second JavaThread once main() has returned. */
-		hashmap_insert(&java->threads, &tid, sizeof(tid))->value = (void *)(uintptr_t)thread;
+		hashmap_insert(&java->threads, &tid, sizeof(tid))->value = (void *)thread;
 	}
 	remote_begin(java->memory, allowance);
 }

@@ -48,7 +48,8 @@ char *java_string(struct java *java, u64 object)
 {
 	u64 bytes = java_reference(java, object, "java.lang.String", "value");
 	size_t width = 1 + !!java_number(java, object, "java.lang.String", "coder", sizeof(u8));
-	u64 length_at = bytes + OBJECT_CLASS + (java->has_short_classes ? sizeof(u32) : sizeof(u64));
+	size_t class_size = java->has_short_classes ? sizeof(u32) : sizeof(u64);
+	u64 length_at = bytes + OBJECT_CLASS + class_size;
 	/* The elements begin at the first whole word after the length. */
 	u64 elements = (length_at | (sizeof(u64) - 1)) + 1;
 	char *type = bytes ? java_class_name(java, java_class_of(java, bytes)) : NULL, *text = NULL;

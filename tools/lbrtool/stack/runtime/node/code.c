@@ -124,7 +124,8 @@ static struct node_code find_code(struct node *node, u64 pc, u64 map)
 
 		if (!remote_try(node->memory, object - 1, &word, sizeof(word)))
 			break;
-		if (word - map + MAPS_SPAN > 2 * MAPS_SPAN || !node_is(node, object, V8_INSTRUCTIONS))
+		if (word - map + MAPS_SPAN > 2 * MAPS_SPAN ||
+		    !node_is(node, object, V8_INSTRUCTIONS))
 			continue;
 		if (node->fields[V8_INSTRUCTIONS_CODE])
 			object = node_word(node, object, node->fields[V8_INSTRUCTIONS_CODE]);
@@ -170,8 +171,10 @@ static void add_optimized(struct node *node, const struct node_code *code, u64 p
 {
 	u64 table = node_word(node, code->object, node->fields[V8_CODE_POSITIONS]);
 	u64 data = node_word(node, code->object, node->fields[V8_CODE_INLINING]);
-	u64 position = is_discarded(node, pc) ? 0 : find_position(node, table, pc - code->start - 1);
+	u64 position = 0;
 
+	if (!is_discarded(node, pc))
+		position = find_position(node, table, pc - code->start - 1);
 	if (!position)
 		native_mark_gap(stack);
 	for (int depth = 0; inlined_call_of(position) >= 0 &&
@@ -208,8 +211,10 @@ void node_add_function(struct node *node, u64 shared, u64 pc, u64 fp, struct sta
 		offset = baseline_offset(node, code, pc, bytecode);
 	else if (!node_is_object(saved_offset))
 		offset = (s64)(saved_offset >> 32) + 1 - (s64)node->fields[V8_BYTECODE_DATA];
-	if (offset >= 0)
-		position = find_position(node, node_word(node, bytecode,
-							 node->fields[V8_BYTECODE_POSITIONS]), offset);
+	if (offset >= 0) {
+		u64 table = node_word(node, bytecode, node->fields[V8_BYTECODE_POSITIONS]);
+
+		position = find_position(node, table, offset);
+	}
 	node_add_frame(node, shared, character_of(position), stack);
 }

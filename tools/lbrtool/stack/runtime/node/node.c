@@ -84,7 +84,7 @@ static void open_node(struct runtime_process *process)
 		for (size_t field = 0; field < NR_NODE_FIELDS; field++)
 			node->fields[field] = fields[field][i];
 		if (!is_usual_build(node))
-			process->refusal = xstrdup("no JavaScript frames: this V8 has unusual options");
+			process->refusal = xstrdup("no JavaScript frames: an unusual build of V8");
 		return;
 	}
 	process->refusal = xasprintf("no JavaScript frames: this is V8 %u.%u, and lbrtool reads that of Node 18, 20 and 22",

@@ -50,7 +50,8 @@ u32 node_type(struct node *node, u64 value)
 	u64 map;
 
 	if (node_is_object(value) && remote_try(node->memory, value - 1, &map, sizeof(map)) &&
-	    node_is_object(map) && remote_try(node->memory, map - 1 + MAP_TYPE, &type, sizeof(type)))
+	    node_is_object(map) &&
+	    remote_try(node->memory, map - 1 + MAP_TYPE, &type, sizeof(type)))
 		return type;
 	return NO_TYPE;
 }
@@ -84,7 +85,7 @@ static void read_units(struct node *node, u64 data, u32 type, u32 from, u32 coun
 static void read_string(struct node *node, u64 string, u32 from, u32 count, u16 *units, int depth)
 {
 	u32 type = node_type(node, string), split, head;
-	u64 first;
+	u64 first, data;
 
 	if (!count || !remote_expect(node->memory, depth < MAX_STRING_DEPTH &&
 				     (u64)from + count <= string_length(node, string)))
@@ -96,9 +97,10 @@ static void read_string(struct node *node, u64 string, u32 from, u32 count, u16 
 	first = node_word(node, string, STRING_FIRST);
 	switch (type & STRING_FORM) {
 	case STRING_EXTERNAL:
-		/* The first member is a C++ object, which keeps the address if the string cannot. */
-		read_units(node, type & STRING_IS_UNCACHED ? remote_u64(node->memory, first + WORD) :
-			   node_word(node, string, STRING_SECOND), type, from, count, units);
+		/* The first member is a C++ object, which has the address if the string has not. */
+		data = type & STRING_IS_UNCACHED ? remote_u64(node->memory, first + WORD) :
+						   node_word(node, string, STRING_SECOND);
+		read_units(node, data, type, from, count, units);
 		break;
 	case STRING_JOINED:
 		split = string_length(node, first);

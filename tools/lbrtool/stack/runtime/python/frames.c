@@ -192,7 +192,8 @@ static size_t count_lasting(const struct stack *a, const struct stack *b, size_t
 		x = frame_name_of(a->frames[a->nr_frames - 1 - nr].name);
 		y = frame_name_of(b->frames[b->nr_frames - 1 - nr].name);
 		if (x != y)
-			return nr + (x->function == y->function && x->source_file == y->source_file);
+			return nr + (x->function == y->function &&
+				     x->source_file == y->source_file);
 	}
 	return limit;
 }
