@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# show on Node scripts, against Error.stack.
+# show on Node scripts, against Error.stack; and on the code of a JIT that it does not know.
 # shellcheck source=tools/testing/runtimes/common.sh
 . "$(dirname "$0")/common.sh"
 
@@ -27,6 +27,11 @@ check_node() {
 	check_script "$1, wide bytecode" "$2" large
 	check_script "$1, baseline code" "$2" large --always-sparkplug
 	check_script "$1, optimized code" "$2" optimized --allow-natives-syntax
+	start "$2" "$SOURCES/script.js" child
+	check "$1: a script that waits for a child" wait_until 60 snapshot_has \
+		'[.threads[0].runtime_frames[]?.function][:4] ==
+		 ["spawnSync", "spawnSync", "execSync", "child"]'
+	stop_started
 	start_script "$2" discarded --allow-natives-syntax
 	like "$1: discarded code has a gap for what was inlined, and no line" \
 		"$(shown ".threads[0] | (.flags | join(\",\")) + \" \" + $CHAIN")" \
@@ -41,6 +46,13 @@ start node "$SOURCES/script.js" busy
 check_busy Debian '.threads[0] | [.runtime_frames[]? | select(.source_file // "" |
 	endswith("script.js")).function] | join(" ")' \
 	'(a2 a1 |a2 |a1 |b1 )?churn( busy <anonymous>)?'
+stop_started
+
+compile "$TAP_TMP/own-jit" runtimes/own-jit.c -fno-omit-frame-pointer
+start_blocked "$TAP_TMP/own-jit"
+at_exit "rm -f /tmp/perf-$pid.map"
+is "other generated code is crossed by its frame pointers, and marked" "$(own_stack "$pid")" \
+	'[unverified] leaf inner outer main _start'
 stop_started
 
 for version in 18 20 22; do

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // Node programs that hang in a synchronous call.
-// Usage: script.js plain | large | optimized | discarded | busy
-// Each prints the frames of Error.stack before "ready", except that busy makes no Error.
+// Usage: script.js plain | large | optimized | discarded | child | busy
+// Each prints the frames of Error.stack before "ready", except the last two.
 'use strict';
 const fs = require('fs');
 const vm = require('vm');
@@ -92,6 +92,12 @@ function discarded() {
 	});
 }
 
+// The command ends when this process does.
+function child() {
+	fs.writeSync(1, 'ready\n');
+	require('child_process').execSync(`tail --pid ${process.pid} -f /dev/null`);
+}
+
 function a2() {
 	Atomics.wait(never, 0, 0, 2);
 }
@@ -115,4 +121,4 @@ function busy() {
 	churn();
 }
 
-({ plain, large, optimized, discarded, busy })[process.argv[2]]();
+({ plain, large, optimized, discarded, child, busy })[process.argv[2]]();
