@@ -198,11 +198,18 @@ void perfdata_use_kernel_symbols(struct perfdata *data, struct ksyms *ksyms)
 	data->tasks.kernel = ksyms;
 }
 
+static const struct address_space *space_at(const struct perfdata_task *task, u64 time_ns)
+{
+	const struct perfdata_process *process = task->process;
+
+	return time_ns < process->exec_ns ? &process->before_exec : &process->space;
+}
+
 void perfdata_locate_block(struct perfdata *data, struct block *block, struct waker *waker)
 {
 	const struct perfdata_task *task;
 
-	block->space = &perfdata_task(data, block->pid, block->tid)->process->space;
+	block->space = space_at(perfdata_task(data, block->pid, block->tid), block->end_ns);
 	/* A waker with the block's tid but another pid is damage, and would replace its task. */
 	if (!block->waker || (block->waker->tid == block->tid && block->waker->pid != block->pid)) {
 		block->waker = NULL;
@@ -211,6 +218,6 @@ void perfdata_locate_block(struct perfdata *data, struct block *block, struct wa
 	*waker = *block->waker;
 	task = perfdata_task(data, waker->pid, waker->tid);
 	snprintf(waker->comm, sizeof(waker->comm), "%s", *task->comm ? task->comm : "[unknown]");
-	waker->space = &task->process->space;
+	waker->space = space_at(task, block->end_ns);
 	block->waker = waker;
 }

@@ -32,6 +32,9 @@ struct perfdata_event {
 
 struct perfdata_process {
 	struct address_space space;
+	/* A live source may pass on a block after the exec that followed it. */
+	struct address_space before_exec;
+	u64 exec_ns;
 	struct dso *program;	/* the first file that it mapped */
 	unsigned int refs;
 };

@@ -28,6 +28,7 @@ static void free_task(struct tasks *tasks, struct perfdata_task *task)
 		if (hashmap_get(&tasks->processes, &task->pid, sizeof(task->pid)) == process)
 			hashmap_remove(&tasks->processes, &task->pid, sizeof(task->pid));
 		space_clear(&process->space);
+		space_clear(&process->before_exec);
 		free(process);
 	}
 	free(task);
@@ -80,6 +81,14 @@ static void tasks_fork(struct tasks *tasks, const struct task_event *fork)
 	memcpy(new_task(tasks, fork->pid, fork->tid)->comm, comm, sizeof(comm));
 }
 
+static void keep_space_before_exec(struct perfdata_process *process, u64 exec_ns)
+{
+	space_clear(&process->before_exec);
+	process->before_exec = process->space;
+	process->space.mappings = NULL;
+	process->exec_ns = exec_ns;
+}
+
 static void tasks_rename(struct tasks *tasks, const struct task_event *event)
 {
 	struct perfdata_task *task = tasks_get(tasks, event->pid, event->tid);
@@ -88,6 +97,8 @@ static void tasks_rename(struct tasks *tasks, const struct task_event *event)
 	if (event->kind == TASK_EXEC) {
 		/* A thread that execs takes over the tid of the leader, which has exited. */
 		task->exited = false;
+		if (tasks->is_live)
+			keep_space_before_exec(task->process, event->time_ns);
 		space_clear(&task->process->space);
 	}
 }

@@ -148,6 +148,24 @@ TEST(damaged_names_lose_no_time)
 	}
 }
 
+TEST(a_block_that_comes_after_a_later_exec_has_the_old_program)
+{
+	struct perfdata *live = perfdata_open_live(&(struct perfdata_handlers){ }, NULL);
+	struct block block = { 10, 10, .end_ns = 100 * MS };
+	struct waker waker;
+
+	perfdata_apply(live, &(struct task_event){ TASK_MAP, 10, 10, .mapping = { 4096, 8192 } });
+	perfdata_apply(live, &(struct task_event){
+		TASK_EXEC, 10, 10, .time_ns = 200 * MS, .comm = "next",
+	});
+	perfdata_locate_block(live, &block, &waker);
+	ck_assert_ptr_nonnull(space_find(block.space, 4096));
+	block.end_ns = 300 * MS;
+	perfdata_locate_block(live, &block, &waker);
+	ck_assert_ptr_null(space_find(block.space, 4096));
+	perfdata_close(live);
+}
+
 /*
  * A recording with one block, or a sum of @count, at JIT_CODE. "old" was written there before
  * the recording, "first" too, and "second" between 5.0 and 5.1 s.
