@@ -3,7 +3,7 @@
  * Rests in code that is in no file.
  *
  *   made-code jit [NAME [NAME]]   in generated code at JIT_ADDRESS. Each NAME is added to the
- *                                 JIT map, and called from first_caller or second_caller.
+ *                                 JIT map. The first calls rest(), and the second rest_again().
  *   made-code moved HOW           in moved_wait(), after that was copied to other memory at
  *                                 the same address. HOW is private, shared, memfd or mremap.
  *   made-code unloaded LIBRARY    in generated code where the library's entry() was
@@ -59,14 +59,9 @@ static void name_code(const char *name)
 	fclose(map);
 }
 
-static __attribute_noinline__ void first_caller(generated_code *code)
+static __attribute_noinline__ void rest_again(void)
 {
-	code(rest);
-}
-
-static __attribute_noinline__ void second_caller(generated_code *code)
-{
-	code(rest);
+	rest();
 }
 
 static void run_generated(char **names)
@@ -75,11 +70,11 @@ static void run_generated(char **names)
 
 	if (names[0])
 		name_code(names[0]);
-	first_caller(code);
+	code(rest);
 	if (!names[0] || !names[1])
 		return;
 	name_code(names[1]);
-	second_caller(code);
+	code(rest_again);
 }
 
 /* This function has a page to itself, because subsection 1 of its section pads it. */
@@ -118,7 +113,7 @@ static void run_where_library_was(const char *path)
 	if (!entry)
 		errx(1, "%s", dlerror());
 	dlclose(library);
-	first_caller(generate_at(entry));
+	generate_at(entry)(rest);
 }
 
 int main(int argc, char **argv)

@@ -11,7 +11,18 @@
 #define NR_NAPS		4
 #define NAP_USEC	150000
 
-/* With $HOLD set, prints "ready" and blocks for ever, for show. Otherwise naps, for record. */
+static void linger(void)
+{
+	puts("rested");
+	fflush(stdout);
+	while (getchar() != EOF)
+		;
+}
+
+/*
+ * With $HOLD set, prints "ready" and blocks for ever, for show. Otherwise naps, for record.
+ * With $LINGER set, the program then prints "rested" at its exit, and waits for its input to end.
+ */
 static __attribute_noinline__ void rest(void)
 {
 	if (getenv("HOLD")) {
@@ -21,6 +32,8 @@ static __attribute_noinline__ void rest(void)
 	}
 	for (int i = 0; i < NR_NAPS; i++)
 		nap(NAP_USEC);
+	if (getenv("LINGER"))
+		atexit(linger);
 }
 
 #endif /* REST_H */
