@@ -35,7 +35,8 @@ FIXTURE_SETUP(bts)
 	test_begin(_metadata);
 	require_mode("bts");
 	setting_set(LBR_SYSFS "bts_entries", text("%d", RING));
-	setting_set(LBR_SYSFS "bts_kernel", "0");
+	if (file_exists(LBR_SYSFS "bts_kernel"))
+		setting_set(LBR_SYSFS "bts_kernel", "0");
 	walker_start(&self->walker, "bts", NULL);
 }
 
@@ -211,6 +212,7 @@ TEST_F(bts, kernel_branches_are_for_root)
 	struct walker *walker = &self->walker, users;
 	pid_t pid;
 
+	require_file(LBR_SYSFS "bts_kernel", "CONFIG_LBR_STACK_BTS_KERNEL");
 	setting_set(PERF_PARANOID, "2");
 	setting_set(LBR_SYSFS "bts_kernel", "1");
 	walker_run(walker, 100);

@@ -102,15 +102,17 @@ static bool is_stack_of(const struct record *record, const struct puppet *puppet
 		     !(header.flags & FLAGS_INCOMPLETE);
 
 	for (unsigned int i = 0; right && i < header.nr_entries; i++) {
+		const struct lbr_stack_entry *frame = puppet_frame(puppet, i);
 		struct lbr_stack_entry entry = record->entries[i];
 
-		right = !memcmp(&entry, puppet_frame(puppet, i), sizeof(entry));
+		right = is_frame(frame, entry.from, entry.to) && entry.kind == frame->kind &&
+			!entry.flags;
 	}
 	if (right)
 		return true;
-	note("task %d is %u deep; the note has task %d, status %u, mode %u, flags %#x",
+	note("task %d is %u deep; the note has task %d, status %u, mode %u, flags %#x, %u proven",
 	     puppet_tid(puppet), puppet->stage->depth, header.tid, header.status, header.mode,
-	     header.flags);
+	     header.flags, header.nr_proven);
 	for (unsigned int i = 0; i < header.nr_entries; i++)
 		note("%4u true %llx, noted %llx", i,
 		     i < puppet->stage->depth ? puppet_frame(puppet, i)->from : 0,

@@ -92,7 +92,7 @@ TEST_F(plain, one_byte_at_a_time_gives_one_capture)
 	EXPECT_EQ(puppet_capture(puppet)->seq, self->capture.seq);
 }
 
-/* Each stack is one call repeated, so a mix of two captures has unequal entries. */
+/* Each stack is calls of one function, so a mix of two captures has unequal targets. */
 static void release_uniform_stacks(struct puppet *puppet)
 {
 	for (int site = 0; puppet->nr_ops < MAX_OPS - 20; site++) {
@@ -124,7 +124,7 @@ TEST_F(plain, never_mixes_two_captures)
 		changes += capture->seq != seq;
 		seq = capture->seq;
 		for (int i = 1; i < capture->nr; i++)
-			ASSERT_EQ(capture->entries[0].from, capture->entries[i].from) {
+			ASSERT_EQ(capture->entries[0].to, capture->entries[i].to) {
 				capture_print(capture);
 			}
 	}
@@ -189,6 +189,7 @@ TEST_F(plain, does_not_wait_for_mmap_lock)
 {
 	const char *mode = require_any_mode();
 	struct baton *ready = shared_memory(sizeof(*ready));
+	int empty_stacks = 0;
 	pid_t holder;
 
 	pin(0, 0);
@@ -213,9 +214,11 @@ TEST_F(plain, does_not_wait_for_mmap_lock)
 		ASSERT_EQ(sleeps, sleeps_so_far());
 		/* Then the lock was held throughout. */
 		if (task_state(witness) == 'D') {
-			EXPECT_STREQ("ok", self->capture.status);
-			EXPECT_GT(self->capture.nr, 0);
-			return;
+			ASSERT_STREQ("ok", self->capture.status);
+			/* A stack may be empty where its task is preempted for the first time. */
+			if (self->capture.nr)
+				return;
+			ASSERT_LT(++empty_stacks, 10);
 		}
 		reap(witness);
 	}

@@ -159,7 +159,7 @@ TEST_F(plain, switch_path)
 TEST_F(plain, are_for_root_to_write)
 {
 	static const char *const files[] = {
-		"mode", "max_frames", "switch_path", "bts_entries", "bts_kernel",
+		"mode", "override", "max_frames", "switch_path", "bts_entries", "bts_kernel",
 	};
 	pid_t pid = spawn();
 
@@ -168,7 +168,9 @@ TEST_F(plain, are_for_root_to_write)
 		for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
 			char *path = strdupa(text(LBR_SYSFS "%s", files[i]));
 
-			EXPECT_TRUE(refuses(path, file_read(path), EACCES));
+			/* That one has a configuration option of its own. */
+			if (strcmp(files[i], "bts_kernel") || file_exists(path))
+				EXPECT_TRUE(refuses(path, file_read(path), EACCES));
 		}
 		_exit(0);
 	}

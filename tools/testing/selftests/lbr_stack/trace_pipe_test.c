@@ -56,15 +56,19 @@ static int parse_array(const char *line, const char *name, uint64_t *values)
 	return nr;
 }
 
-TEST_F(text, shows_the_stack)
+static bool shows_whole_stack(const char *line, const struct puppet *puppet)
 {
 	struct seen seen = {};
 
+	seen.nr = parse_array(line, "from", seen.from);
+	return parse_array(line, "to", seen.to) == seen.nr && seen_is_whole_stack(&seen, puppet);
+}
+
+TEST_F(text, shows_the_stack)
+{
 	trace_lbr_switches(text("pid == %d", puppet_tid(self->puppet)));
 	ASSERT_GE(lines_at(self->puppet, 9, self->last, sizeof(self->last)), 1);
-	seen.nr = parse_array(self->last, "from", seen.from);
-	ASSERT_EQ(seen.nr, parse_array(self->last, "to", seen.to));
-	EXPECT_TRUE(seen_is_whole_stack(&seen, self->puppet));
+	EXPECT_TRUE(shows_whole_stack(self->last, self->puppet));
 	EXPECT_NE(NULL, strstr(self->last, " mode=call-stack "));
 	EXPECT_NE(NULL, strstr(self->last, text("%llx ", self->puppet->stage->ip)));
 }
@@ -86,7 +90,19 @@ TEST_F(text, arms_nothing)
 
 	arm_process(puppet_tid(unarmed), "call-stack");
 	EXPECT_GE(lines_at(unarmed, 5, self->last, sizeof(self->last)), 1);
-	EXPECT_NE(NULL, strstr(self->last, "partial"));
+	EXPECT_TRUE(shows_whole_stack(self->last, unarmed));
+}
+
+TEST_F(text, names_the_flags)
+{
+	trace_lbr_switches(text("pid == %d", puppet_tid(self->puppet)));
+	ASSERT_GE(lines_at(self->puppet, 3, self->last, sizeof(self->last)), 1);
+	EXPECT_EQ(NULL, strstr(self->last, "truncated"));
+
+	/* A second stack is never whole. */
+	puppet_queue(self->puppet, OP_SWITCH, 0);
+	ASSERT_GE(lines_at(self->puppet, 3, self->last, sizeof(self->last)), 1);
+	EXPECT_NE(NULL, strstr(self->last, "truncated"));
 }
 
 TEST_HARNESS_MAIN

@@ -74,6 +74,7 @@ static void change_a_setting(const struct chaos *chaos)
 		{ process_file(victim, "lbr_freeze"), PICK("0", "0", "1") },
 		{ process_file(victim, "lbr_bts_entries"), size },
 		{ LBR_SYSFS "mode", mode },
+		{ LBR_SYSFS "override", one_in(8) ? "1" : "0" },
 		{ LBR_SYSFS "bts_entries", size },
 		{ LBR_SYSFS "max_frames", PICK("32", "128", "1024") },
 		{ LBR_SYSFS "switch_path", PICK("fast", "full") },
@@ -186,14 +187,15 @@ struct chaos *chaos_start(void)
 		[JOB_TRACE] = trace_a_victim,
 	};
 	static const char *const settings[] = {
-		"bts_entries", "bts_kernel", "max_frames", "switch_path"
+		"bts_entries", "bts_kernel", "max_frames", "override", "switch_path"
 	};
 	struct chaos *chaos = shared_memory(sizeof(*chaos));
 
 	for (size_t i = 0; i < sizeof(settings) / sizeof(*settings); i++) {
 		const char *path = text(LBR_SYSFS "%s", settings[i]);
 
-		cleanup_write(path, file_read(path));
+		if (file_exists(path))
+			cleanup_write(path, file_read(path));
 	}
 	cgroup = cgroup_create(NULL);
 	tracefs = mount_private("tracefs");
