@@ -178,6 +178,23 @@ check_sizes() {
 	stop_started
 }
 
+check_wrapped_ids() {
+	local what="the first thread comes first, though the others have lower ids"
+	local inside=(unshare --pid --fork --kill-child --mount-proc)
+
+	if ! "${inside[@]}" test -w /proc/sys/kernel/ns_last_pid 2>/dev/null; then
+		skip "$what" "may not make a pid namespace"
+		return
+	fi
+	# shellcheck disable=SC2016 # for the inner shell
+	start "${inside[@]}" bash -c 'cd /proc/sys/kernel
+		echo $(($(<pid_max) - 3)) >ns_last_pid; "$0" ring 4; :' "$PWD/$knots"
+	is "$what" "$(nsenter --pid --mount -t "$(pgrep -P "$pid")" "$LBRTOOL" show --json \
+		--observe 0 "$knots" | jq -c '.threads | [.[0].tid == .[0].pid, .[-1].tid < .[0].tid]')" \
+		'[true,true]'
+	stop_started
+}
+
 has_passed() {
 	"$LBRTOOL" show --observe 0 --name monotonic "$pid" | grep -q -E 'deadline passed [0-9.]+ m?s ago'
 }
@@ -251,7 +268,7 @@ check_endings() {
 	like "--watch ends well with its process" "$? $(tail -n 1 watched)" '^0 .*has ended'
 }
 
-(($#)) || set -- choice summary locks pipes sizes deadlines endings
+(($#)) || set -- choice summary locks pipes sizes wrapped_ids deadlines endings
 for part; do
 	"check_$part"
 done

@@ -198,6 +198,14 @@ static void add_identity(struct live_process *process, bool is_whole)
 		identity->command = probe_command(process->living_tid);
 }
 
+/* Ids wrap around, so counting from the process's own puts its first thread first. */
+static int compare_from_first(const void *a, const void *b, void *first)
+{
+	u32 pid = *(const pid_t *)first;
+
+	return compare_u64(*(const pid_t *)a - pid, *(const pid_t *)b - pid);
+}
+
 /* Reads @only, or all of its threads if that is NULL. Returns false if it has ended. */
 static bool read_process(struct snapshot_reader *reader, pid_t pid, const struct pid_list *only)
 {
@@ -209,6 +217,7 @@ static bool read_process(struct snapshot_reader *reader, pid_t pid, const struct
 
 	if (nr_tids > 0) {
 		process.nr_tids = nr_tids;
+		qsort_r(process.tids, nr_tids, sizeof(pid_t), compare_from_first, &pid);
 		add_threads(reader, &process, only ? only->pids : process.tids,
 			    only ? only->count : process.nr_tids);
 	}
