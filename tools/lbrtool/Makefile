@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# make [O=DIR] [all | check | install | flags | clean]
+# make [O=DIR] [all | tests | check | install | flags | clean]
 #
 # Every C file in the folders of LAYERS, but *.bpf.c, is part of the tool, and
 # every tests/*.c is a Check program. A *.mk file may add to CPPFLAGS_TOOL, LIBS
@@ -56,6 +56,8 @@ $(OUT)/make-recording: $(OUT)/tests/programs/make-recording.o $(LIBRARY)
 # The assembler includes these (PAGE_ASSET), so the compiler does not list them.
 $(patsubst %.c,$(OUT)/%.o,$(shell grep -l '^PAGE_ASSET' view/*.c)): $(wildcard view/page/*)
 
+tests: $(TESTS)
+
 # ONLY=NAME runs tests/NAME.c alone.
 check: $(if $(ONLY),$(OUT)/tests/$(ONLY),$(TESTS))
 	$(Q)export LBRTOOL_NO_BPF=1; status=0; for test in $^; do $$test || status=1; done; exit $$status
@@ -75,7 +77,7 @@ clean:
 		$(foreach object,$(OBJS) $(BPF_OBJS) $(OUT)/cmd/main.o $(TESTS:=.o),$(object:.o=.[od]))
 	$(if $(O),,$(Q)$(RM) -r build)
 
-.PHONY: all check install flags clean
+.PHONY: all tests check install flags clean
 .DELETE_ON_ERROR:
 
 -include $(OBJS:.o=.d) $(OUT)/cmd/main.d $(TESTS:=.d) $(OUT)/tests/programs/make-recording.d

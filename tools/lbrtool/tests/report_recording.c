@@ -316,7 +316,7 @@ TEST(the_timeline_stays_small_and_loses_no_time)
 	for (int i = 0; i < 10 * TIMELINE_SPANS; i++) {
 		block.tid = i % 7;
 		block.end_ns += MS;
-		timeline_add(&timeline, &block, &path);
+		timeline_add(&timeline, &block, &path, NULL);
 	}
 	ck_assert_uint_le(timeline.spans.count, TIMELINE_SPANS);
 	ck_assert_uint_gt(timeline.spans.count, TIMELINE_SPANS / 4);

@@ -61,7 +61,7 @@ run "$LBRTOOL" show --observe 0 --no-lines --name 'Thread-*' "$pid"
 like "a C function that calls Python stands between its frames" "$(tr '\n' ' ' <<<"$out")" \
 	'<lambda> +\(python\) +server.py:[0-9]+ +#[0-9]+ +_PyEval_EvalFrameDefault .* do_GET '
 unlike "a filter of threads leaves the tasks out" "$out" 'asyncio task'
-run "$LBRTOOL" show --observe 0 --no-lines "$pid"
+run "$LBRTOOL" show --observe 0 --no-lines --idle show "$pid"
 like "equal tasks are grouped" "$out" "^2 asyncio tasks of process $pid: suspended, awaiting"
 like "a thread's name stays text" "$out" '\(<b>\\x1b\[31m\)'
 is "--native leaves all of that out" "$(query '[.tasks, (.threads[] | .name, .runtime_frames) |

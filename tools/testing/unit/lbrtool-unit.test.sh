@@ -7,11 +7,16 @@
 source_dir=$LBR_ROOT/tools/lbrtool
 build_lbrtool
 
-unit_tests() {
+build_unit_tests() (
 	lock lbrtool
+	make -s -C "$source_dir" tests
+)
+
+unit_tests() {
 	CK_TAP_LOG_FILE_NAME=- CK_VERBOSITY=silent make -s -C "$source_dir" check | grep -v '^1\.\.'
 	return "${PIPESTATUS[0]}"
 }
+must build_unit_tests
 relay "unit tests" unit_tests
 
 # complete_line WORD...: what bash offers for the last word.

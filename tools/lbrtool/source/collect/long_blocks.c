@@ -24,7 +24,7 @@
 #define MAX_READINGS		32
 #define KEEP_ENDED_NS		(5 * NSEC_PER_SEC)
 
-struct reading {
+struct block_reading {
 	u64 time_ns;
 	struct packed_stack *stack;	/* without kernel frames */
 };
@@ -33,7 +33,7 @@ struct watched_thread {
 	u64 seen_ns;
 	u64 runs;		/* thread_runs() then */
 	bool is_read;		/* since it last ran */
-	struct reading readings[MAX_READINGS];	/* oldest first */
+	struct block_reading readings[MAX_READINGS];	/* oldest first */
 	size_t nr_readings;
 };
 
@@ -130,7 +130,7 @@ static void keep_reading(struct long_blocks *watch, const struct thread *found)
 		return;
 	if (thread->nr_readings == MAX_READINGS)
 		drop_readings(thread, 1);
-	thread->readings[thread->nr_readings++] = (struct reading){ now, stack_pack(&user) };
+	thread->readings[thread->nr_readings++] = (struct block_reading){ now, stack_pack(&user) };
 }
 
 /* Returns false if the process has ended. */
