@@ -112,7 +112,6 @@ static const struct operation operations[] = {
 	{ "thread", start_thread, true, NULL },
 	{ "exec", exec_program, true, NULL },
 	{ "core", dump_core, true, NULL },
-	{ "steps", learn_steps, true, "call-stack" },
 };
 
 /* Returns false if the operation has fewer than @nth allocations. */
@@ -238,26 +237,34 @@ FIXTURE_TEARDOWN(faults)
 	cleanup_run();
 }
 
+static void check_operation(struct __test_metadata *_metadata, const struct operation *operation)
+{
+	int allocations = fail_each_allocation(operation);
+
+	note("%s, %s: %d allocations failed in turn", mode, operation->name, allocations);
+	EXPECT_GT(allocations, 0);
+	wait_for_no_records();
+	ASSERT_EQ(0, lbr_stat("record_bytes"));
+}
+
 TEST_F_TIMEOUT(faults, leave_nothing_behind, NO_TIMEOUT)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(operations); i++) {
-		const struct operation *operation = &operations[i];
-		int allocations;
-
-		if (operation->only_mode && strcmp(operation->only_mode, mode))
-			continue;
-
-		allocations = fail_each_allocation(operation);
-		note("%s, %s: %d allocations failed in turn", mode, operation->name, allocations);
-		EXPECT_GT(allocations, 0);
-		wait_for_no_records();
-		ASSERT_EQ(0, lbr_stat("record_bytes"));
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(operations); i++)
+		if (!operations[i].only_mode || !strcmp(operations[i].only_mode, mode))
+			check_operation(_metadata, &operations[i]);
 
 	if (!strcmp(mode, "bts"))
 		EXPECT_TRUE(user_owes_nothing());
 	file_set(text("%s/perf_event.lbr_mode", cgroup), "default");
 	wait_for_hooks_off();
+}
+
+/* A table that has grown is too large for a slab. */
+TEST_F_TIMEOUT(faults, cache_of_steps_cannot_grow, NO_TIMEOUT)
+{
+	require(!strcmp(mode, "call-stack"), "only call stacks have steps");
+	require_file(text("%s/fail_page_alloc", debugfs), "CONFIG_FAIL_PAGE_ALLOC");
+	check_operation(_metadata, &(struct operation){ "steps", learn_steps, true, NULL });
 }
 
 /* NOLINTEND(bugprone-suspicious-semicolon) */

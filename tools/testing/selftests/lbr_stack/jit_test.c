@@ -107,6 +107,7 @@ struct experiment {
 /* In a thread of its own, so that the harness's frames are not in the stacks. */
 static void *run_both_versions(void *arg)
 {
+	static const enum function entries[] = { OUTER, SUBJECT };
 	struct experiment *experiment = arg;
 	const FIXTURE_VARIANT(jit) *variant = experiment->variant;
 	unsigned char (*code)[FUNCTION_SIZE] = experiment->code;
@@ -116,13 +117,13 @@ static void *run_both_versions(void *arg)
 		fds[i] = open("/proc/thread-self/lbr_stack", O_RDONLY);
 
 	for (int round = 0; round < 2; round++) {
-		/* The loop must not be unrolled: both runs are called from one place. */
+		/* With no unrolling and no choice by round, both runs have one call site. */
 		asm volatile("" : "+r"(round));
 		compile(code[SUBJECT], SMALL_FRAME + round * NR_INLINED * (SMALL_FRAME + SLOT),
 			variant->padding, variant->is_leaf ? NULL : code[LEAF]);
 		if (variant->blocks_between)
 			usleep(10000);
-		run(code[round ? SUBJECT : OUTER], fds[round], experiment->contents[round],
+		run(code[entries[round]], fds[round], experiment->contents[round],
 		    sizeof(experiment->contents[0]) - 1);
 	}
 	return NULL;
