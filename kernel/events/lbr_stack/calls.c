@@ -47,6 +47,7 @@ void lbr_stack_calls_restart(struct lbr_stack_record *rec)
 	calls->kept = 0;
 	calls->shown = 0;
 	calls->unproven = 0;
+	calls->has_saved_news = false;
 	calls->late = true;
 	calls->finished = false;
 	rec->flags = LBR_STACK_FLAG_PARTIAL;

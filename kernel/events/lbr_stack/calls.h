@@ -35,6 +35,9 @@ struct lbr_frame {
  * @late: the task ran unrecorded, and no walk since has reached its first function
  * @finished: the last walk came to an end
  * @missed: the hardware's news since then have been dropped
+ * @has_saved_news: the task left the CPU with news that no walk had used
+ * @saved_calls: how many calls they have. Those lie in @frames, after the kept ones.
+ * @saved_returns: and how many returns
  * @leaf_ip: with @leaf_sp, the place for which @leaf_step holds
  * @leaf_sp: see @leaf_ip
  * @leaf_step: the step of the innermost function
@@ -51,6 +54,9 @@ struct lbr_calls {
 	bool			late;
 	bool			finished;
 	bool			missed;
+	bool			has_saved_news;
+	u16			saved_calls;
+	u16			saved_returns;
 	unsigned long		leaf_ip;
 	unsigned long		leaf_sp;
 	struct lbr_step		leaf_step;
@@ -209,6 +215,8 @@ struct lbr_stack_record;
 /* news.c */
 void lbr_stack_hold_news(struct lbr_news *news);
 void lbr_stack_add_news(struct lbr_news *news, const struct lbr_stack_delta *delta);
+void lbr_stack_save_news(struct lbr_stack_record *rec, const struct lbr_news *news);
+void lbr_stack_restore_news(struct lbr_calls *calls, struct lbr_news *news);
 const struct lbr_stack_branch *lbr_stack_find_news(const struct lbr_stack_delta *delta,
 						   unsigned int nr, unsigned long ret);
 

@@ -41,6 +41,43 @@ void lbr_stack_add_news(struct lbr_news *news, const struct lbr_stack_delta *mor
 		news->held[delta->nr++] = more->branches[i];
 }
 
+/* A task can be preempted between a fault and its signal, and a crash may have only these. */
+void lbr_stack_save_news(struct lbr_stack_record *rec, const struct lbr_news *news)
+{
+	const struct lbr_stack_delta *delta = &news->delta;
+	struct lbr_calls *calls = &rec->calls;
+	struct lbr_frame *room = calls->frames + calls->kept;
+
+	/* The frames of a walk that did not end are shown from the end of the array. */
+	calls->has_saved_news = !calls->unproven &&
+				calls->kept + delta->nr + rec->nr <= rec->capacity;
+	calls->missed |= delta->lost || !calls->has_saved_news;
+	if (!calls->has_saved_news)
+		return;
+
+	for (unsigned int i = 0; i < delta->nr; i++) {
+		room[i].ret = delta->branches[i].from;
+		room[i].to = delta->branches[i].to;
+	}
+	calls->saved_calls = delta->nr;
+	calls->saved_returns = min(delta->returns, (unsigned int)U16_MAX);
+}
+
+void lbr_stack_restore_news(struct lbr_calls *calls, struct lbr_news *news)
+{
+	const struct lbr_frame *room = calls->frames + calls->kept;
+
+	for (unsigned int i = 0; i < calls->saved_calls; i++)
+		news->held[i] = (struct lbr_stack_branch){ room[i].ret, room[i].to };
+	news->delta = (struct lbr_stack_delta){
+		.branches	= news->held,
+		.nr		= calls->saved_calls,
+		.returns	= calls->saved_returns,
+	};
+	news->pending = true;
+	calls->has_saved_news = false;
+}
+
 /* The newest of the oldest @nr calls that could return to @ret. */
 const struct lbr_stack_branch *lbr_stack_find_news(const struct lbr_stack_delta *delta,
 						   unsigned int nr, unsigned long ret)

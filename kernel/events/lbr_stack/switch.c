@@ -205,6 +205,8 @@ static __always_inline bool collect_calls(struct lbr_stack_cpu *cpu)
 
 	cpu->unwalked = true;
 	news->proven_sp = 0;
+	if (unlikely(cpu->attached->calls.has_saved_news))
+		lbr_stack_restore_news(&cpu->attached->calls, news);
 	if (likely(!news->pending)) {
 		news->pending = true;
 		news->delta = delta;
@@ -323,7 +325,7 @@ static noinline void lbr_stack_detach_unwalked(struct lbr_stack_cpu *cpu)
 	}
 
 	if (__this_cpu_read(lbr_stack_news.pending) && !awaits_exec(rec))
-		rec->calls.missed = true;
+		lbr_stack_save_news(rec, this_cpu_ptr(&lbr_stack_news));
 	__this_cpu_write(lbr_stack_news.pending, false);
 	cpu->unwalked = false;
 }

@@ -553,6 +553,11 @@ bool lbr_stack_walk(struct lbr_stack_record *rec, struct lbr_place *miss)
 		walk.place.fp = 0;
 	pagefault_enable();
 
+	/* An overrun that wipes every return address makes its function look like the first. */
+	if (unlikely(state == WALK_WHOLE) && (walk.nr_news || (walk.agrees && walk.expected)) &&
+	    lbr_stack_may_be_crashing())
+		state = WALK_STUCK;
+
 	calls->finished = state != WALK_MISS;
 	if (likely(calls->finished)) {
 		keep_frames(rec, &walk, state);

@@ -110,7 +110,8 @@ for event in branches rc4; do
 	like "hybrid: --stop-after $event counts on each kind of core" "$status $err" \
 		"^0 .*after 1000 $event on one kind of core \\(20[0-9][0-9] counted"
 done
-run with_core_types 4 999 "$LBRTOOL" run --stop-after branches=1000 -- ./ticker
+# PMU 1 counts only software events.
+run with_core_types 4 1 "$LBRTOOL" run --stop-after branches=1000 -- ./ticker
 like "hybrid: a kind of core that cannot count is an error" "$status $err" '^1 .*cannot count branches'
 
 nobody=(setpriv --reuid=65534 --regid=65534 --clear-groups)
