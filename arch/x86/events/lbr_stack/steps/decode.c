@@ -104,8 +104,10 @@ static bool is_call_of_length(struct lbr_prover *prover, unsigned long addr, uns
  */
 bool lbr_decode_call_before(struct lbr_prover *prover, unsigned long addr, struct lbr_op *op)
 {
-	/* One read serves all the tries. */
-	if (addr < PAGE_SIZE || !lbr_code_at(prover, addr - MAX_CALL_SIZE, MAX_CALL_SIZE))
+	unsigned int in_page = min_t(unsigned long, (addr - 1) % PAGE_SIZE + 1, MAX_CALL_SIZE);
+
+	/* One read serves all the tries. The page before may not be there, nor be needed. */
+	if (addr <= PAGE_SIZE || !lbr_code_at(prover, addr - in_page, in_page))
 		return false;
 
 	/* An indirect call and the bytes before it can spell a direct one that goes far off. */
