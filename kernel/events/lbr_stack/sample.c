@@ -88,12 +88,18 @@ static void add_calls(struct perf_branch_stack *stack, struct lbr_stack_record *
 		add_entry(stack, 0, lacks, PERF_BR_UNKNOWN);
 }
 
-/* sched_waking comes with interrupts off, but before any run queue is locked. */
+/* These come with interrupts off, but before any run queue is locked. */
+static bool precedes_locks(struct trace_event_call *call)
+{
+	return call->tp == &__tracepoint_sched_waking ||
+	       !strcmp(trace_event_name(call), "page_fault_user");
+}
+
 static enum lbr_effort effort_for(struct perf_event *event)
 {
 	enum lbr_effort effort = lbr_stack_effort_here();
 
-	if (effort == LBR_EFFORT_NONE && event->tp_event->tp == &__tracepoint_sched_waking)
+	if (effort == LBR_EFFORT_NONE && precedes_locks(event->tp_event))
 		return LBR_EFFORT_BRIEF;
 	return effort;
 }

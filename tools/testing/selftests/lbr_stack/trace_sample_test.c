@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the branch stack of a tracepoint's perf sample holds. */
 #include "lib/harness.h"
+#include "lib/random.h"
 #include "trace/sampler.h"
 #include "trace/tracefs.h"
 
@@ -125,8 +126,13 @@ TEST_F(calls, page_fault)
 	require_tracepoint("exceptions/page_fault_user");
 	sampler = sampler_open("exceptions/page_fault_user", CALL_GRAPH_LBR, puppet_tid(puppet),
 			       -1);
-	/* The stack grows to a new page, with no switch since the calls. */
+	/* A fault has interrupts off, and so little time for proofs. A block makes them first. */
+	srand48(random_seed());
+	block_at(puppet, 9, sampler);
+	block_at(puppet, 0, sampler);
+	/* The stack grows to a new page, with no switch since the same calls were made again. */
 	puppet->stage->watched = puppet->stage->sp - (1 << 20);
+	srand48(random_seed());
 	puppet_go_to(puppet, 9);
 	puppet_queue(puppet, OP_TOUCH, 0);
 	seen = block_at(puppet, 9, sampler);
