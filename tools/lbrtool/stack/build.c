@@ -19,6 +19,8 @@
 #include "symbols/dso.h"
 #include "util/alloc.h"
 
+#define MAX_CALL_LENGTH 15
+
 static bool is_outermost(const struct frame *frame)
 {
 	return dso_is_outermost(frame->dso, frame_lookup_offset(frame));
@@ -156,16 +158,40 @@ static struct stack completed_calls(const struct capture *capture, bool join)
 	return stack;
 }
 
+/* Whether each of the calls lies just before the return address that was unwound for it. */
+static bool begins_with(const struct stack *unwound, const struct stack *calls)
+{
+	for (size_t i = 1; i < calls->nr_frames; i++)
+		if (i >= unwound->nr_frames ||
+		    unwound->frames[i].address - calls->frames[i].address > MAX_CALL_LENGTH)
+			return false;
+	return true;
+}
+
+/* Only a plain unwind crosses generated code. It marks that, and counts if it gets to the end. */
+static struct stack across_generated_code(const struct capture *capture, struct stack stack)
+{
+	struct stack unwound = from_unwinding(*capture);
+
+	if (unwound.flags & (STACK_FLAGS_SHORT | LBR_STACK_FLAG_GAP) ||
+	    !begins_with(&unwound, &capture->record->calls))
+		return choose(stack, unwound);
+	return choose(unwound, stack);
+}
+
 static struct stack from_proven_calls(struct capture capture)
 {
 	const struct stack *calls = &capture.record->calls;
 	bool join = capture.policy != CAPTURE_RECORD_ONLY;
+	struct stack stack;
 
 	if (!lacks_frames(calls) || !memory_fits_record(&capture))
 		return proven_calls(&capture);
 	if (join && calls->flags & STACK_FLAGS_SHORT)
 		ask_for_mappings(&capture);
-	return completed_calls(&capture, join);
+	stack = completed_calls(&capture, join);
+	return join && stack.flags & STACK_FLAGS_SHORT ? across_generated_code(&capture, stack) :
+							 stack;
 }
 
 /* After a wild jump the ip is in no function. The newest call says which one was open. */
@@ -210,6 +236,8 @@ static struct stack from_crashed_calls(struct capture capture)
 					      proven_calls(&capture);
 	else
 		stack = surviving_calls(&capture);
+	if (is_outermost(last_frame(&stack)))
+		stack.flags &= ~STACK_FLAGS_SHORT;
 	add_innermost_callee(&stack, capture.space);
 	return stack;
 }
