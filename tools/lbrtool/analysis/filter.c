@@ -34,7 +34,7 @@ static bool matches(const struct filter *filter, const char *name)
 bool filter_passes_sites(const struct filter *filter, const struct site_list *sites)
 {
 	for (size_t i = 0; filter->function && i < sites->depth; i++)
-		if (matches(filter, sites->sites[i]->label))
+		if (sites->sites[i]->function && matches(filter, sites->sites[i]->label))
 			return true;
 	return !filter->function;
 }

@@ -66,6 +66,8 @@ static void put_sites(struct json *json, const struct site_table *table)
 		page_text(json, "name", site->label);
 		json_string(json, "kind", kinds[site->kind]);
 		page_text(json, "file", site->frame.dso ? basename(dso_path(site->frame.dso)) : "");
+		if (!site->function && site->kind != SITE_MARK)
+			json_bool(json, "unnamed", true);
 		if (site->source_file) {
 			page_text(json, "source", basename(site->source_file));
 			json_uint(json, "line", site->line);

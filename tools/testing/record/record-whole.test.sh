@@ -48,7 +48,8 @@ for name in deep deep-32 deep-bare; do
 		'^\[\] _start;.*;main;deep;(descend;){200}nap;'
 done
 is "it keeps its kernel frames" \
-	"$("$LBRTOOL" report -k --no-lines -f folded deep.data | grep -c ';deep;.*;do_nanosleep;')" 1
+	"$("$LBRTOOL" report -k --no-lines --state S -f folded deep.data |
+		grep -c ';deep;.*;do_nanosleep;')" 1
 for mode in off branches; do
 	like "a process in mode $mode has whole stacks" "$(stack_under lbr_mode-$mode.data linger)" \
 		'^\[\] _start;.*;main;moves;before;linger;nap;'

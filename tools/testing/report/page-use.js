@@ -31,6 +31,14 @@ function isAbout(what, text, wanted) {
 	   'close');
 }
 
+/** Page code for a copy of a canvas. Chromium warns if the pixels of the original are read often. */
+const readableCopy = id => `(() => {
+	const copy = new OffscreenCanvas(${id}.width, ${id}.height).getContext('2d', { willReadFrequently: true });
+
+	copy.drawImage(${id}, 0, 0);
+	return copy;
+})()`;
+
 class User {
 	constructor(page) {
 		this.page = page;
@@ -92,7 +100,7 @@ class User {
 	/** The middle of each cell of the heat map, with its count and how it stands out from the card. */
 	heatCells() {
 		return this.page.evaluate(`{
-			const context = heatmap.getContext('2d'), { heat } = drawn, cells = [];
+			const context = ${readableCopy('heatmap')}, { heat } = drawn, cells = [];
 			const light = ([red, green, blue]) => 0.21 * red + 0.72 * green + 0.07 * blue;
 			const card = light(getComputedStyle(heatmap.closest('section')).backgroundColor.match(/\\d+/g));
 
@@ -222,7 +230,7 @@ async function checkPanel(page, user) {
 
 	await user.go({ tid: onDisk.tid, range: rangeOf({ ts: onDisk.ts, length: onDisk.length - queued.length }) });
 	isAbout('before the wake-up there is none of the run queue', await page.text('runqueue'), 0);
-	is('and the wakers are those of the range', (await page.text('details')).match(/^woken by .*/gm),
+	is('and the wakers are those of the range', (await page.text('details')).replace(/ \[no-user-stack]/g, '').match(/^woken by .*/gm),
 	   [`woken by ${onDisk.args.woken_by.replace('[interrupt]', 'an interrupt')} (1 block, 100.0%)`]);
 	await user.go({ idle: 'show', tid: idler.tid });
 	is('the panel has the marks', await page.text('details'), /fsync-idler .*\[blocked-at-start] \[blocked-at-end] \(idle\)/);
@@ -232,7 +240,7 @@ async function checkPanel(page, user) {
 	is('a zoomed frame that the range lacks gives a message', await page.evaluate(
 		'byId("flame-empty").checkVisibility() && byId("flame-empty").textContent'), /^fsync does not block/);
 	is('and an empty chart', await page.evaluate(
-		'flame.getContext("2d").getImageData(0, 0, flame.width, flame.height).data.some(Boolean)'), false);
+		`${readableCopy('flame')}.getImageData(0, 0, flame.width, flame.height).data.some(Boolean)`), false);
 }
 
 async function checkHistory(page, user) {

@@ -8,8 +8,9 @@ for source in lbr 'bpf --stacks copy'; do
 	read -r -a options <<<"--source $source"
 	check "recording Python from source $source" "$LBRTOOL" record "${options[@]}" \
 		-o "${source%% *}.data" -- /usr/bin/python3 -S -I "$PROGRAMS/runtimes/steps.py"
-	check "recording Go from source $source" "$LBRTOOL" record "${options[@]}" \
-		-o "go-${source%% *}.data" -- ./server naps
+	# Each of Go's stacks is copied, so an emulated recorder keeps up only if it comes first.
+	check "recording Go from source $source" nice -n -20 "$LBRTOOL" record "${options[@]}" \
+		-o "go-${source%% *}.data" -- nice -n 39 ./server naps
 done
 check "recording with --native" "$LBRTOOL" record --native -o native.data -- \
 	/usr/bin/python3 -S -I -c 'import time; time.sleep(2)'

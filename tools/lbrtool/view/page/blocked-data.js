@@ -3,7 +3,8 @@
 // Times are in nanoseconds from the start of the recording.
 
 /**
- * @typedef {{name: string, kind: string, file: string, source?: string, line?: number, gap?: boolean}} Site
+ * @typedef {{name: string, kind: string, file: string, source?: string, line?: number, gap?: boolean,
+ *   unnamed?: boolean}} Site
  * @typedef {object} Place a thread's name and stack
  * @property {string} comm
  * @property {string[]} marks

@@ -100,7 +100,9 @@ function isInView(span) {
 /** Returns what the handlers need to know of the charts. */
 function draw() {
 	const pattern = searchPattern();
-	const matches = (/** @type {Site} */ site) => !!view.search && isFunction(site) && pattern.test(site.name);
+	// A frame with no name is labelled by its file, which only a search for an address means.
+	const matches = (/** @type {Site} */ site) => !!view.search && isFunction(site) &&
+		(!site.unnamed || view.search.includes('0x')) && pattern.test(site.name);
 	const { true: spans = [], false: hidden = [] } = Object.fromEntries(
 		groupBy(SPANS.filter(isInView), span => String(view.idle || !span.path.idle)));
 	const totals = sumByPath(spans, view.range, !!view.lengths);
