@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "cmd/commands.h"
@@ -11,6 +13,8 @@
 #include "util/error.h"
 
 #define LBRTOOL_VERSION "1.0"
+/* libdw takes a third of this to read a table of lines. */
+#define DEEPEST_STACK	(512UL << 10)
 
 static const struct command {
 	const char *name;
@@ -109,11 +113,26 @@ static void reserve_standard_descriptors(void)
 			exit(EXIT_FAILURE);
 }
 
+/* A stack that cannot grow is a crash, so under ulimit -v it grows while that can be checked. */
+static __attribute_noinline__ void reserve_stack(void)
+{
+	struct rlimit space, stack;
+
+	if (getrlimit(RLIMIT_AS, &space) || space.rlim_cur == RLIM_INFINITY ||
+	    getrlimit(RLIMIT_STACK, &stack) || stack.rlim_cur < 2 * DEEPEST_STACK)
+		return;
+	if (munmap(mmap(NULL, DEEPEST_STACK, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+		   DEEPEST_STACK))
+		die("out of memory");
+	explicit_bzero(alloca(DEEPEST_STACK), 1);
+}
+
 int main(int argc, char **argv)
 {
 	int status;
 
 	reserve_standard_descriptors();
+	reserve_stack();
 	status = dispatch(argc, argv);
 	/* EPIPE is no failure: a reader such as head has seen enough. */
 	if ((fflush(stdout) || ferror(stdout)) && errno != EPIPE) {

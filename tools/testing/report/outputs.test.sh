@@ -139,7 +139,7 @@ is "with all three closed, -o gets the report alone" "$? $(jq .truncated closed.
 starve() {
 	local kib
 
-	for ((kib = 4096; kib < 1 << 20; kib += kib / 8)); do
+	for ((kib = 4096; kib < 1 << 20; kib += kib / 64)); do
 		run prlimit --core=0 --as=$((kib << 10)) "$LBRTOOL" "$@"
 		((status)) || { echo "0 $out" && break; }
 		# With status 127, the libraries did not fit.
