@@ -246,8 +246,8 @@ os.wait()'
 case_tracer() {
 	local traced
 
-	launch strace -o /dev/null bash -c 'while :; do read -r -t 0.05 <>tick; done'
 	mkfifo tick
+	launch strace -o /dev/null bash -c 'while :; do read -r -t 0.05 <>tick; done'
 	await has_child "$pid" bash && traced=$child
 	await grep -q -a 'while' "/proc/$traced/cmdline"
 	kill -STOP "$pid"
