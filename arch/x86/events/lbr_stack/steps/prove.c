@@ -303,7 +303,8 @@ static void prove_by_prologue(struct lbr_prover *prover, struct proof *proof)
 		break;
 	case MAY_REACH:
 		/* A 32-bit PLT jumps through a register, so it hides the target too. */
-		if ((!caller.direct || prover->query->word_size == 4) &&
+		if ((!caller.direct || prover->query->word_size == 4 ||
+		     lbr_is_indirect_thunk(prover, caller.target)) &&
 		    is_telling(prover, step, entry))
 			offer(proof, step, caller.slot, GUESSED);
 		break;

@@ -83,6 +83,14 @@ static __always_inline bool decode_on_path(struct lbr_prover *prover, unsigned l
 	return true;
 }
 
+/* A direct call of such a thunk is an indirect call. */
+bool lbr_is_indirect_thunk(struct lbr_prover *prover, unsigned long ip)
+{
+	struct lbr_op op;
+
+	return decode_on_path(prover, ip, &op) && op.kind == OP_JUMP_INDIRECT;
+}
+
 static __always_inline bool is_next_function(struct lbr_block *path, const struct lbr_op *op)
 {
 	if (path->may_be_next && lbr_is_prologue_op(op))

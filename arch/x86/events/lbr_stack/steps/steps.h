@@ -185,6 +185,7 @@ struct lbr_entry_search {
 	unsigned int	doubt;
 };
 
+bool lbr_is_indirect_thunk(struct lbr_prover *prover, unsigned long ip);
 void lbr_start_onward(struct lbr_prover *prover);
 bool lbr_search_return(struct lbr_prover *prover, struct lbr_step *step, bool *in_doubt);
 enum lbr_reach lbr_search_from_entry(struct lbr_prover *prover, struct lbr_entry_search *search);
