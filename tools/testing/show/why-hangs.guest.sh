@@ -155,7 +155,7 @@ case_make() {
 	printf '%s\n' 'all: a b' 'a b:' $'\t$(MAKE) $@-part' 'a-part:' 'b-part:' $'\tcat never' \
 		>Makefile
 	launch make -s -j2
-	await bash -c "[[ \$(pgrep -c -P $pid) == 1 && \$(pgrep -c -x cat) == 1 ]]"
+	await bash -c "[[ \$(pgrep -c -P $pid) == 1 && \$(pgrep -c -f '^cat never') == 1 ]]"
 	await_child "$pid" make wait && inner=$child
 	await_child "$inner" cat open
 	await grep -q wait_for_partner "/proc/$child/wchan"

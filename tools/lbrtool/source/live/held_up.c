@@ -32,6 +32,14 @@ static bool is_frozen(struct live_thread *thread)
 	return process->is_frozen;
 }
 
+/* A read asks the server in the background, and then waits for the page. */
+static bool awaits_fuse(const struct thread *thread)
+{
+	return thread_is_in_kernel(thread, "request_wait_answer") ||
+	       thread_is_in_kernel(thread, "fuse_get_req") ||
+	       (thread_is_in_kernel(thread, "folio_wait") && thread_is_in_kernel(thread, "fuse_"));
+}
+
 /* Nothing in /proc says which mount a server has, so it is certain only if there is one. */
 static void add_fuse_servers(struct live_thread *thread, struct wait *wait)
 {
@@ -59,8 +67,7 @@ void describe_held_up(struct live_thread *thread, struct wait *wait)
 			wait_add_process(wait, (struct holder){ tracer, .role = HOLDER_TRACER });
 	} else if (is_frozen(thread)) {
 		forget_holders(wait, AWAITS_THAW);
-	} else if (thread_is_in_kernel(result, "request_wait_answer") ||
-		   thread_is_in_kernel(result, "fuse_get_req")) {
+	} else if (awaits_fuse(result)) {
 		add_fuse_servers(thread, wait);
 	} else if (result->state == 'D' && wait->resource.kind != RESOURCE_CHILD) {
 		/* It has not got as far as waiting for what its arguments name. */
