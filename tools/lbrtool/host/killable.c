@@ -17,6 +17,7 @@
 #include "util/duration.h"
 #include "util/error.h"
 #include "util/file.h"
+#include "util/hashmap.h"
 
 #define CHILD_SOCKET	3
 /* A child that is runnable is only short of CPU time, and gets this many timeouts. */
@@ -26,6 +27,7 @@
 /* Shared with the child. The caller writes it before a job; the child, until it answers. */
 static struct shared {
 	int (*job)(void *buffer);
+	int (*call)(void *data);
 	u64 progress_ns;	/* read by the caller meanwhile */
 	int fd_to_close;
 	pid_t read_tid;
@@ -221,4 +223,26 @@ ssize_t killable_read_memory(pid_t tid, void *data, size_t size, u64 address)
 	if (count > 0)
 		memcpy(data, area, count);
 	return count;
+}
+
+static int call_job(void *buffer __maybe_unused)
+{
+	return shared->call(memory_area());
+}
+
+int killable_call(int (*job)(void *data), void *data, size_t size)
+{
+	static struct hashmap failed;
+	int result;
+
+	if (hashmap_get(&failed, &job, sizeof(job)))
+		return -ECANCELED;
+	memcpy(memory_area(), data, size);
+	shared->call = job;
+	result = killable_run(call_job);
+	if (result < 0)
+		hashmap_insert(&failed, &job, sizeof(job))->value = &failed;
+	else
+		memcpy(data, memory_area(), size);
+	return result;
 }

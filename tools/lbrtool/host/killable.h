@@ -34,5 +34,11 @@ int killable_take_fd(int job_fd);
 ssize_t memory_pread(int *mem_fd, pid_t tid, void *data, size_t size, u64 address);
 /* The same from outside a job. Leaves alone all but the last MiB of the buffer. */
 ssize_t killable_read_memory(pid_t tid, void *data, size_t size, u64 address);
+/*
+ * Runs @job on a copy of @data, which then comes back, and leaves as much alone. For BPF and
+ * perf: they wait for RCU, which a starved thread can hold up. A job that has failed, with
+ * a result below 0, is not run again.
+ */
+int killable_call(int (*job)(void *data), void *data, size_t size);
 
 #endif /* LBRTOOL_HOST_KILLABLE_H */

@@ -3,35 +3,39 @@
 #include <bpf/libbpf.h>
 
 #include "host/bpf.h"
+#include "host/killable.h"
 #include "source/live/kernel_lock.bpf.h"
 #include "source/live/process.h"
 #include "kernel_lock.skel.h"
 
-/* Stays loaded until the process ends. */
-static struct kernel_lock_bpf *load_once(void)
+struct owner_query {
+	pid_t tid;
+	struct kernel_lock_owner owner;
+};
+
+/* The program stays loaded in the child that runs this. */
+static int find_owner(void *data)
 {
 	static struct kernel_lock_bpf *program;
-	static bool tried;
+	struct owner_query *query = data;
 
-	if (!tried && !loader_obstacle())
-		program = kernel_lock_bpf__open_and_load();
-	tried = true;
-	return program;
+	program = program ?: kernel_lock_bpf__open_and_load();
+	if (!program)
+		return -1;
+	program->bss->wanted_tid = query->tid;
+	return loader_ask_thread(program->progs.dump_lock_owner, query->tid, &query->owner,
+				 sizeof(query->owner));
 }
 
 void describe_kernel_lock(struct live_thread *thread, struct wait *wait)
 {
-	struct kernel_lock_bpf *program = load_once();
-	pid_t tid = thread->probe->tid;
-	struct kernel_lock_owner owner;
+	struct owner_query query = { .tid = thread->probe->tid };
 
-	if (!program)
-		return;
-	program->bss->wanted_tid = tid;
-	if (!loader_ask_thread(program->progs.dump_lock_owner, tid, &owner, sizeof(owner)) ||
-	    !owner.tid)
+	if (loader_obstacle() || killable_call(find_owner, &query, sizeof(query)) <= 0 ||
+	    !query.owner.tid)
 		return;
 	wait_add_holder(wait, (struct holder){
-		owner.tid, .role = owner.is_rwsem ? HOLDER_KERNEL_RWSEM : HOLDER_KERNEL_MUTEX,
+		query.owner.tid,
+		.role = query.owner.is_rwsem ? HOLDER_KERNEL_RWSEM : HOLDER_KERNEL_MUTEX,
 	});
 }

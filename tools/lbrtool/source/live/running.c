@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "host/killable.h"
 #include "host/perf_event.h"
 #include "source/live/running.h"
 #include "util/alloc.h"
@@ -47,6 +48,15 @@ static bool is_runnable(pid_t pid, pid_t tid)
 	return runnable;
 }
 
+/* The machine's first event for a task waits for RCU. This one stays open in the child. */
+static int open_first_event(void *attr)
+{
+	static bool is_open;
+
+	is_open = is_open || perf_event_open(attr, 0, -1, 0) >= 0;
+	return is_open ? 0 : -1;
+}
+
 /* A timer takes one sample. It needs no hardware counter, and the thread never notices. */
 static void ask_for_sample(struct vigil *vigil, pid_t tid)
 {
@@ -60,8 +70,12 @@ static void ask_for_sample(struct vigil *vigil, pid_t tid)
 		.sample_stack_user = SAMPLE_STACK_SIZE,
 		.disabled = true,
 	};
+	struct perf_event_attr first = attr;
 	void *ring;
 
+	first.exclude_kernel = true;
+	if (killable_call(open_first_event, &first, sizeof(first)))
+		return;
 	vigil->fd = perf_event_open(&attr, tid, -1, 0);
 	/* An ordinary user may sample only user space. */
 	attr.exclude_kernel = true;
