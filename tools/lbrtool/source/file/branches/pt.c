@@ -110,7 +110,8 @@ static int read_code(u8 *buffer, size_t size, const struct pt_asid *asid __maybe
 
 	if (reader->space)
 		space_resolve(reader->space, &place);
-	code = dso_bytes(place.dso, place.offset, &present);
+	/* In silence: one message at the end lists all that is missing. */
+	code = dso_hold(place.dso) ? dso_bytes(place.dso, place.offset, &present) : NULL;
 	if (!code) {
 		reader->unreadable = place;
 		return -pte_nomap;
