@@ -85,8 +85,9 @@ done
 like "the stock kernel refuses the same command" "$(<refused.log)" '^status [1-9]'
 like "the stock kernel refuses it for the event's sake" "$(<refused.log)" 'sched:sched_switch'
 like "sched_switch has a format" "$(<format-stock.log)" prev_state
+# Its ID only counts the tracepoints before it, and the patched kernel has KVM's too.
 is "the format of sched_switch is as on the stock kernel" \
-	"$(<format-patched.log)" "$(<format-stock.log)"
+	"$(grep -v ^ID: format-patched.log)" "$(grep -v ^ID: format-stock.log)"
 
 for on in 0 1; do
 	check_injected "per task, schedstats=$on" task-$on
