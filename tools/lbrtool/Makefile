@@ -18,7 +18,7 @@ Q	:= $(if $(V),,@)
 WARNINGS	:= -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 CPPFLAGS_TOOL	:= -std=gnu11 -D_GNU_SOURCE -iquote $(CURDIR) -iquote $(abspath $(OUT)) \
 		   -iquote $(abspath ../../include/uapi)
-LIBS		:= -ldw -lelf -liberty -lipt -lzstd -lz -pthread
+LIBS		:= -ldw -lelf -liberty -lipt -lncursesw -ltinfo -lzstd -lz -pthread
 GENERATED	:=
 
 ALL_SRCS := $(sort $(shell find $(LAYERS) -name '*.c'))

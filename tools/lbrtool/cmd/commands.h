@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "analysis/filter.h"
-#include "source/collect/recorder.h"
+#include "cmd/follow.h"
 #include "view/view.h"
 
 #define DEFAULT_RECORDING "lbrtool.data"
@@ -18,24 +18,31 @@ int cmd_run(int argc, char **argv);
 int cmd_show(int argc, char **argv);
 int cmd_why(int argc, char **argv);
 int cmd_record(int argc, char **argv);
+int cmd_top(int argc, char **argv);
 int cmd_report(int argc, char **argv);
 int cmd_freeze(int argc, char **argv);
 int cmd_thaw(int argc, char **argv);
 
-/* record_session.c */
-struct record_options {
-	struct collector_options collect;
-	const char *source;	/* a collector's name, or NULL for the best that opens */
-	const char *output;	/* "-" is standard output */
-	u64 duration_ns;	/* or 0 */
-	char **command;		/* or NULL; beside another target it only sets the length */
+/* For a flight recorder. Without a length there is none. */
+struct keep_options {
+	u64 length_ns;
+	u64 save_on_ns;		/* or 0 */
+	u64 gap_ns;		/* between two saves of stalls */
+	u64 limit_bytes;	/* of all saves */
 };
 
-/*
- * Records until the time is up, the target is gone, or a signal comes. With
- * TARGET_COMMAND, it adds the command's pid to the target. Returns 0 or -1.
- */
+struct record_options {
+	struct follow_request follow;
+	const char *output;	/* "-" is standard output */
+	u64 duration_ns;	/* or 0 */
+	struct keep_options keep;
+};
+
+/* These record until the time is up, the target is gone, or a signal comes. They return 0 or -1. */
 int record_run(struct record_options *options);
+int record_keep(struct record_options *options);
+/* Warns of what the recorder has lost. */
+void record_print_losses(const struct recorder *recorder);
 
 /* report_run.c */
 struct report_options {

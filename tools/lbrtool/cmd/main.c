@@ -29,6 +29,7 @@ static const struct command {
 	{ "why", cmd_why, "follow a wait, across processes, to its cause" },
 	{ "freeze", cmd_freeze, "keep the records of a process as they are" },
 	{ "thaw", cmd_thaw, "let them go on" },
+	{ "top", cmd_top, "a live view of where threads wait" },
 	{ "record", cmd_record, "record every block, with its length" },
 	{ "report", cmd_report, "rank the paths that blocked; read perf.data or a core dump" },
 	{ }

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -7,6 +6,7 @@
 #include "cmd/options.h"
 #include "cmd/stall.h"
 #include "util/error.h"
+#include "util/number.h"
 
 static const char usage[] =
 	"Usage: lbrtool record [OPTIONS] { -p PID... | -a | --cgroup PATH } [-- CMD...]\n"
@@ -15,11 +15,7 @@ static const char usage[] =
 	"Records every time that a thread leaves the CPU: where, and for how long. It ends\n"
 	"with the target or CMD, after --duration, or at Ctrl-C.\n"
 	"\n"
-	"  -p, --pid PID,...     these processes, and the children that they start; a name\n"
-	"                        means each process that has it\n"
-	"      --tree            with -p: also the descendants that they have already\n"
-	"  -a, --all             every user process\n"
-	"  -c, --cgroup PATH     a cgroup and those below it\n"
+	FOLLOW_TARGET_HELP
 	"  -o, --output FILE     lbrtool.data by default; - is standard output\n"
 	"  -d, --duration TIME   seconds, or a number with ms, s, m or h\n"
 	"      --wakers          also record who woke each thread, with the waker's stack\n"
@@ -29,38 +25,19 @@ static const char usage[] =
 	"      --source SOURCE   lbr, bpf, or auto (the default): the first that works\n"
 	"      --stacks KIND     where source bpf gets stacks: lbr, copy, or auto\n"
 	"\n"
+	"As a flight recorder, it writes nothing until SIGUSR1 or a stall, and then FILE.DATE:\n"
+	"      --keep TIME       keep only the last TIME, in memory\n"
+	"      --save-on TIME    save it when a block that is not idle outlasts TIME\n"
+	"      --save-gap TIME   at most one such save in TIME (default: that of --keep)\n"
+	"      --save-limit SIZE remove the oldest saves beyond SIZE in all (default 1G)\n"
+	"\n"
 	"Examples:\n"
 	"  lbrtool record --duration 10 -p $(pidof nginx) && lbrtool report\n"
 	"  lbrtool record --wakers -o build.data -- make\n"
-	"  lbrtool record -a --state D --min-time 10ms\n";
+	"  lbrtool record -a --state D --min-time 10ms\n"
+	"  lbrtool record --cgroup system.slice/redis.service --keep 30s --save-on 1s\n";
 
-struct record_request {
-	struct record_options options;
-	struct pid_list ids;
-	const char *cgroup;
-	bool all, tree;
-	char **argv;
-};
-
-static const char *parse_pids(const char *text, void *value)
-{
-	struct record_request *request = value;
-
-	if (!pid_list_parse(&request->ids, text))
-		return *text && pid_list_add_named(&request->ids, text) ? NULL :
-		       "give process ids, or the name of a running process";
-	/* More may follow as arguments, as in -p $(pidof nginx). */
-	while (request->argv[optind] && pid_list_parse(&request->ids, request->argv[optind]))
-		optind++;
-	return NULL;
-}
-
-static const char *parse_source(const char *text, void *string)
-{
-	if (!strcmp(text, "auto"))
-		return option_text(NULL, string);
-	return collector_find(text, 0) ? option_text(text, string) : "there is no such source";
-}
+#define DEFAULT_SAVE_LIMIT (1ULL << 30)
 
 static const char *parse_stacks(const char *text, void *choice)
 {
@@ -90,105 +67,78 @@ static int require(const char *source, unsigned int *abilities, unsigned int abi
 			   collector_find(NULL, ability)->name, before->name);
 }
 
-static int check_request(const struct record_request *request)
+static const char *parse_size(const char *text, void *bytes)
 {
-	const struct record_options *options = &request->options;
-	int targets = !!request->ids.count + request->all + !!request->cgroup;
+	return parse_byte_count(text, bytes) && *(u64 *)bytes ? NULL :
+	       "give a size above zero, such as 500M or 2G";
+}
+
+static int check_keeping(struct record_options *options)
+{
+	struct keep_options *keep = &options->keep;
+
+	if (!keep->length_ns)
+		return keep->save_on_ns || keep->gap_ns || keep->limit_bytes ?
+		       usage_error("record", "the --save options need --keep TIME") : 0;
+	if (keep->save_on_ns >= keep->length_ns || keep->gap_ns > keep->length_ns)
+		return usage_error("record", "--keep must be longer than %s, to hold the stall",
+				   keep->save_on_ns >= keep->length_ns ? "--save-on" : "--save-gap");
+	if (!strcmp(options->output, "-"))
+		return usage_error("record", "--keep writes a file for each save; -o names them");
+	keep->gap_ns = keep->gap_ns ?: keep->length_ns;
+	keep->limit_bytes = keep->limit_bytes ?: DEFAULT_SAVE_LIMIT;
+	options->follow.collect.will_peek = true;
+	return 0;
+}
+
+static int check_options(struct record_options *options)
+{
+	const struct follow_request *follow = &options->follow;
 	unsigned int abilities = 0;
 
-	if (targets > 1)
-		return usage_error("record", "give only one of -p, -a and --cgroup");
-	if (!targets && !options->command)
+	if (!follow->ids.count && !follow->all && !follow->cgroup && !follow->command)
 		return usage_error("record",
 				   "say what to record: -p PID, -a, --cgroup PATH or -- CMD");
-	if (request->tree && !request->ids.count)
-		return usage_error("record", "--tree needs -p PID");
-	if (options->collect.wakers &&
-	    require(options->source, &abilities, COLLECT_WAKERS, "--wakers"))
+	if (follow_check(follow) || check_keeping(options) ||
+	    (follow->collect.wakers &&
+	     require(follow->source, &abilities, COLLECT_WAKERS, "--wakers")))
 		return EXIT_USAGE;
-	return options->collect.stacks == STACKS_AUTO ? 0 :
-	       require(options->source, &abilities, COLLECT_STACK_CHOICE, "--stacks");
+	return follow->collect.stacks == STACKS_AUTO ? 0 :
+	       require(follow->source, &abilities, COLLECT_STACK_CHOICE, "--stacks");
 }
 
-/* A server's master does little, and its workers are older than the recording. */
-static void consider_descendants(struct pid_list *processes, bool wanted)
+static int run(struct record_options *options)
 {
-	size_t named = processes->count;
-
-	pid_list_add_descendants(processes);
-	if (wanted || processes->count == named)
-		return;
-	pr_hint("%zu descendant%s left out, having started before the recording; --tree adds %s",
-		processes->count - named, processes->count - named == 1 ? " is" : "s are",
-		processes->count - named == 1 ? "it" : "them");
-	processes->count = named;
-}
-
-static int run(struct record_request *request)
-{
-	struct target *target = &request->options.collect.target;
-	int result = 0;
-
 	drop_stalled_messages();
-	for (size_t i = 0; i < request->ids.count && !result; i++) {
-		pid_t id = request->ids.pids[i], pid = target_process_of(id);
-
-		result = pid < 0;
-		if (!result && pid != id)
-			pr_hint("%d is a thread, so all of process %d is recorded; %s %d' picks it",
-				id, pid, "'report --pid", id);
-		pid_list_add(&target->processes, pid);
-	}
-	if (request->ids.count && !result)
-		consider_descendants(&target->processes, request->tree);
-	if (request->cgroup) {
-		target->kind = TARGET_CGROUP;
-		target->cgroup_fd = target_open_cgroup(request->cgroup);
-		result = target->cgroup_fd < 0;
-		/* Only the root lacks this file. A path that ends in an unset variable leads there. */
-		if (!result && faccessat(target->cgroup_fd, "cgroup.type", F_OK, 0))
-			pr_warn("'%s' is the root cgroup, so the whole machine is recorded",
-				request->cgroup);
-	} else if (request->all) {
-		target->kind = TARGET_ALL;
-	} else {
-		target->kind = request->ids.count ? TARGET_PROCESSES : TARGET_COMMAND;
-	}
-	result = result ?: record_run(&request->options);
-	if (request->cgroup && target->cgroup_fd >= 0)
-		close(target->cgroup_fd);
-	free(target->processes.pids);
-	return result ? EXIT_FAILURE : EXIT_SUCCESS;
+	if (follow_find_target(&options->follow))
+		return EXIT_FAILURE;
+	return (options->keep.length_ns ? record_keep(options) : record_run(options)) ?
+	       EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 int cmd_record(int argc, char **argv)
 {
-	struct record_request request = {
-		.options = { .collect.wait_kinds = ALL_WAIT_KINDS, .output = DEFAULT_RECORDING },
-		.argv = argv,
+	struct record_options request = {
+		{ .collect.wait_kinds = ALL_WAIT_KINDS, .argv = argv }, .output = DEFAULT_RECORDING,
 	};
-	struct collector_options *collect = &request.options.collect;
+	struct follow_request *follow = &request.follow;
 	const struct cmd_option options[] = {
-		{ "pid", 'p', &request, .parse = parse_pids },
-		{ "tree", 0, .value = &request.tree },
-		{ "all", 'a', .value = &request.all },
-		{ "cgroup", 'c', &request.cgroup, .parse = option_text },
-		{ "output", 'o', &request.options.output, .parse = option_name },
-		{ "duration", 'd', &request.options.duration_ns, .parse = option_time_above_zero },
-		{ "wakers", 0, .value = &collect->wakers },
-		{ "native", 0, .value = &collect->native_only },
-		{ "state", 0, &collect->wait_kinds, .parse = option_wait_kinds },
-		{ "min-time", 0, &collect->min_ns, .parse = option_time },
-		{ "source", 0, &request.options.source, .parse = parse_source },
-		{ "stacks", 0, &collect->stacks, .parse = parse_stacks },
+		FOLLOW_OPTIONS(follow),
+		{ "output", 'o', &request.output, .parse = option_name },
+		{ "duration", 'd', &request.duration_ns, .parse = option_time_above_zero },
+		{ "stacks", 0, &follow->collect.stacks, .parse = parse_stacks },
+		{ "keep", 0, &request.keep.length_ns, .parse = option_time_above_zero },
+		{ "save-on", 0, &request.keep.save_on_ns, .parse = option_time_above_zero },
+		{ "save-gap", 0, &request.keep.gap_ns, .parse = option_time_above_zero },
+		{ "save-limit", 0, &request.keep.limit_bytes, .parse = parse_size },
 		{ }
 	};
 	int status = options_parse(argc, argv, usage, options, true);
 
 	if (optind < argc)
-		request.options.command = argv + optind;
+		follow->command = argv + optind;
 	if (status == OPTIONS_PARSED)
-		status = check_request(&request) ?: run(&request);
-	free(request.ids.pids);
+		status = check_options(&request) ?: run(&request);
+	follow_release(follow);
 	return status;
 }

@@ -2,7 +2,6 @@
 /* One run of lbrtool record, from its set-up to its summary. */
 #include <errno.h>
 #include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,14 +9,11 @@
 #include "cmd/commands.h"
 #include "cmd/output.h"
 #include "cmd/stall.h"
-#include "host/child.h"
-#include "host/proc.h"
 #include "perfdata/recording.h"
 #include "util/duration.h"
 #include "util/error.h"
 #include "util/escape.h"
 
-#define TICK_NS		(100 * NSEC_PER_MSEC)
 #define ERASE_LINE	"\r\033[K"
 /* How long a reader may take nothing once the recording is due to end, and after a signal. */
 #define STALL_LIMIT_NS		(5 * NSEC_PER_SEC)
@@ -36,32 +32,9 @@ struct session {
 	bool shows_progress;
 };
 
-static atomic_bool stop_requested;
-
-static void note_signal(int number)
-{
-	if (number != SIGCHLD)
-		stop_requested = true;
-}
-
-static void prepare_process(void)
-{
-	struct sigaction action = { .sa_handler = note_signal, .sa_flags = SA_RESTART };
-
-	sigaction(SIGINT, &action, NULL);
-	sigaction(SIGTERM, &action, NULL);
-	sigaction(SIGCHLD, &action, NULL);
-	if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
-		sigaction(SIGHUP, &action, NULL);
-	/* Ignored, so that a closed pipe or a size limit comes as an error of write(). */
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	proc_raise_file_limit();
-}
-
 static bool is_due_to_end(struct session *session, u64 now)
 {
-	if (stop_requested || now >= session->deadline_ns || child_has_ended(&session->child))
+	if (follow_must_stop || now >= session->deadline_ns || child_has_ended(&session->child))
 		session->deadline_ns = 0;
 	return !session->deadline_ns;
 }
@@ -74,15 +47,15 @@ static bool wait_for_reader(struct session *session)
 	for (bool ready = fd_is_writable(session->output.fd, 0); !ready;) {
 		u64 before = monotonic_ns(), now;
 
-		if (stalled_ns > (stop_requested ? HURRIED_STALL_LIMIT_NS : STALL_LIMIT_NS) ||
+		if (stalled_ns > (follow_must_stop ? HURRIED_STALL_LIMIT_NS : STALL_LIMIT_NS) ||
 		    session->hurried_wait_ns > HURRIED_WAIT_LIMIT_NS)
 			return false;
-		ready = fd_is_writable(session->output.fd, TICK_NS);
+		ready = fd_is_writable(session->output.fd, FOLLOW_TICK_NS);
 		now = monotonic_ns();
 		if (is_due_to_end(session, now) ||
-		    (!ready && !target_is_alive(&session->options->collect.target)))
+		    (!ready && !target_is_alive(&session->options->follow.collect.target)))
 			stalled_ns += now - before;
-		if (stop_requested)
+		if (follow_must_stop)
 			session->hurried_wait_ns += now - before;
 	}
 	return true;
@@ -115,7 +88,7 @@ static void show_progress(const struct session *session, u64 now)
 static int collect(struct session *session)
 {
 	u64 duration = session->options->duration_ns;
-	u64 now = monotonic_ns(), tick = now + TICK_NS;
+	u64 now = monotonic_ns(), tick = now + FOLLOW_TICK_NS;
 
 	if (duration && session->deadline_ns)
 		session->deadline_ns = recorder_totals(session->recorder)->start_ns + duration;
@@ -126,22 +99,28 @@ static int collect(struct session *session)
 		if (now < tick)
 			continue;
 		if (writer_flush(session->file.writer) ||
-		    !target_is_alive(&session->options->collect.target))
+		    !target_is_alive(&session->options->follow.collect.target))
 			break;
 		if (session->shows_progress && fd_is_writable(STDERR_FILENO, 0))
 			show_progress(session, now);
-		tick = now + TICK_NS;
+		tick = now + FOLLOW_TICK_NS;
 	}
 	return 0;
+}
+
+void record_print_losses(const struct recorder *recorder)
+{
+	struct hashmap_entry *loss;
+
+	for (size_t at = 0; (loss = hashmap_next(&recorder_totals(recorder)->losses, &at));)
+		pr_warn("%lu %s", (uintptr_t)loss->value, loss->key);
 }
 
 static void print_summary(const struct session *session, u64 size)
 {
 	const struct recorder_totals *totals = recorder_totals(session->recorder);
-	struct hashmap_entry *loss;
 
-	for (size_t at = 0; (loss = hashmap_next(&totals->losses, &at));)
-		pr_warn("%lu %s", (uintptr_t)loss->value, loss->key);
+	record_print_losses(session->recorder);
 	fprintf(stderr, "lbrtool: recorded %lu block%s (%s) from source %s: %.1f MB in ",
 		totals->nr_blocks, totals->nr_blocks == 1 ? "" : "s",
 		duration_format(totals->blocked_ns).text, totals->source,
@@ -163,11 +142,12 @@ static int record_to_output(struct session *session)
 		writer_send_through(session->file.writer, send_to_stream, session);
 	if (options->duration_ns)
 		session->deadline_ns = monotonic_ns() + options->duration_ns;
-	session->recorder = recorder_open(&options->collect, options->source, &session->file.sink);
+	session->recorder = recorder_open(&options->follow.collect, options->follow.source,
+					  &session->file.sink);
 	/* A write that fails is reported below, when the file closes. */
 	if (session->recorder && !writer_flush(session->file.writer))
 		result = child_release(&session->child) ?: output_publish(&session->output) ?:
-			 recorder_find_sleepers(session->recorder, &stop_requested) ?:
+			 recorder_find_sleepers(session->recorder, &follow_must_stop) ?:
 			 collect(session) ?: recorder_finish(session->recorder);
 	session->deadline_ns = 0;
 	size = writer_size(session->file.writer);
@@ -195,12 +175,8 @@ static int run_session(struct session *session)
 			    !S_ISCHR(standard_output.st_mode);
 	int result;
 
-	/* Fork first, so that the command inherits our signals and limits unchanged. */
-	if (options->command && child_prepare(&session->child, options->command, takes_stdout))
+	if (follow_prepare(&options->follow, &session->child, takes_stdout))
 		return -1;
-	if (options->collect.target.kind == TARGET_COMMAND)
-		pid_list_add(&options->collect.target.processes, session->child.pid);
-	prepare_process();
 	result = record_to_output(session);
 	child_dismiss(&session->child);
 	recorder_close(session->recorder);

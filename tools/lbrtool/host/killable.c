@@ -112,6 +112,16 @@ static int abandon_child(int error)
 	return error;
 }
 
+void killable_disown(void)
+{
+	if (child)
+		close(child_socket);
+	if (shared)
+		munmap(shared, sizeof(*shared));
+	child = 0;
+	shared = NULL;
+}
+
 pid_t killable_pid(void)
 {
 	return child;

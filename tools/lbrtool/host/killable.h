@@ -24,6 +24,8 @@ void *killable_buffer(void);
 int killable_run(int (*job)(void *buffer));
 void killable_progress(void);
 void killable_set_timeout(u64 ns);
+/* Call it after a fork: the child and the buffer are the parent's. */
+void killable_disown(void);
 /* The child, or 0. */
 pid_t killable_pid(void);
 

@@ -78,6 +78,20 @@ static inline u64 block_start_ns(const struct block *block)
 	return block->end_ns - min_u64(block->length_ns, block->end_ns);
 }
 
+/* Cuts off what lies before a time. A sum stays whole. False if nothing is left. */
+static inline bool block_cut_before(struct block *block, u64 time_ns)
+{
+	if (block->end_ns < time_ns)
+		return false;
+	if (block->count > 1 || block_start_ns(block) >= time_ns)
+		return true;
+	block->length_ns = block->end_ns - time_ns;
+	block->runqueue_ns = min_u64(block->runqueue_ns, block->length_ns);
+	block->max_ns = min_u64(block->max_ns, block->length_ns);
+	block->flags |= BLOCK_BEFORE_START;
+	return true;
+}
+
 /* How time off the CPU is told apart. */
 enum wait_kind {
 	WAIT_SLEEPING,

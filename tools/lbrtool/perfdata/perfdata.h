@@ -147,6 +147,10 @@ bool perfdata_has_event(const struct perfdata *data,
 const struct perfdata_summary *perfdata_summary(const struct perfdata *data);
 /* The task as of the record being handled. One never seen is made. @pid may be -1. */
 const struct perfdata_task *perfdata_task(struct perfdata *data, pid_t pid, pid_t tid);
+/* Whether it still keeps a task of this process, as it does for a while after the exit. */
+bool perfdata_has_process(const struct perfdata *data, pid_t pid);
+/* Gives @sink the names and mappings of the living tasks, as events with time 0. */
+void perfdata_describe_tasks(const struct perfdata *data, struct block_sink *sink);
 /* Sets the spaces of a block from the tasks. Its waker moves to @waker, and gets its comm. */
 void perfdata_locate_block(struct perfdata *data, struct block *block, struct waker *waker);
 

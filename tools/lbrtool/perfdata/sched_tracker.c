@@ -80,19 +80,25 @@ static bool may_have_run_unseen(const struct sched_tracker *tracker,
 	return thread->nr_losses != tracker->nr_losses || thread->since_ns < tracker->gap_end_ns;
 }
 
+static void measure_block(const struct sched_tracker *tracker, const struct tracked_thread *thread,
+			  u64 time, struct block *block)
+{
+	if (may_have_run_unseen(tracker, thread))
+		block->flags |= BLOCK_ESTIMATED;
+	block->end_ns = max_u64(time, thread->since_ns);
+	block->length_ns = block->end_ns - thread->since_ns;
+	if (thread->woken_ns && thread->woken_ns < block->end_ns)
+		block->runqueue_ns = block->end_ns - thread->woken_ns;
+}
+
 static void end_block(struct sched_tracker *tracker, struct tracked_thread *thread, u64 time,
 		      u32 flags)
 {
 	struct block *block = &thread->block;
 
-	if (may_have_run_unseen(tracker, thread))
-		flags |= BLOCK_ESTIMATED;
-	tracker->nr_estimated += !!(flags & BLOCK_ESTIMATED);
 	block->flags = flags;
-	block->end_ns = max_u64(time, thread->since_ns);
-	block->length_ns = block->end_ns - thread->since_ns;
-	if (thread->woken_ns && thread->woken_ns < block->end_ns)
-		block->runqueue_ns = block->end_ns - thread->woken_ns;
+	measure_block(tracker, thread, time, block);
+	tracker->nr_estimated += !!(block->flags & BLOCK_ESTIMATED);
 	thread->off_cpu = false;
 	tracker->emit(tracker->context, block);
 }
@@ -318,6 +324,22 @@ void sched_tracker_running(struct sched_tracker *tracker, pid_t tid, u64 time_ns
 
 	if (thread)
 		end_block_late(tracker, thread, time_ns);
+}
+
+void sched_tracker_peek(const struct sched_tracker *tracker, u64 now_ns,
+			void (*show)(void *context, const struct block *block))
+{
+	struct hashmap_entry *entry;
+
+	for (size_t at = 0; (entry = hashmap_next(&tracker->threads, &at));) {
+		const struct tracked_thread *thread = entry->value;
+		struct block block = thread->block;
+
+		if (!thread->off_cpu)
+			continue;
+		measure_block(tracker, thread, now_ns, &block);
+		show(tracker->context, &block);
+	}
 }
 
 void sched_tracker_finish(struct sched_tracker *tracker, u64 end_ns)

@@ -56,6 +56,9 @@ int sched_tracker_record(void *context, const struct perf_event_header *record,
 			 const struct perfdata_sample *id);
 /* Ends the thread's block, if no switch-in has. */
 void sched_tracker_running(struct sched_tracker *tracker, pid_t tid, u64 time_ns);
+/* Gives @show the threads that are off the CPU, as if their blocks ended now. */
+void sched_tracker_peek(const struct sched_tracker *tracker, u64 now_ns,
+			void (*show)(void *context, const struct block *block));
 /* Emits the threads that are still off the CPU. */
 void sched_tracker_finish(struct sched_tracker *tracker, u64 end_ns);
 void sched_tracker_free(struct sched_tracker *tracker);

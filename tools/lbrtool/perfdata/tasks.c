@@ -231,6 +231,34 @@ void tasks_apply(struct tasks *tasks, const struct task_event *event)
 		tasks_rename(tasks, event);
 }
 
+bool perfdata_has_process(const struct perfdata *data, pid_t pid)
+{
+	return hashmap_get(&data->tasks.processes, &pid, sizeof(pid));
+}
+
+void perfdata_describe_tasks(const struct perfdata *data, struct block_sink *sink)
+{
+	struct hashmap described = { };
+	struct hashmap_entry *entry;
+
+	for (size_t at = 0; (entry = hashmap_next(&data->tasks.by_tid, &at));) {
+		const struct perfdata_task *task = entry->value;
+		const struct address_space *space = &task->process->space;
+		struct task_event event = { TASK_RENAME, task->pid, task->tid, .comm = task->comm };
+		size_t before = described.count;
+
+		if (task->exited)
+			continue;
+		sink->task(sink, &event);
+		hashmap_insert(&described, &task->pid, sizeof(task->pid));
+		for (size_t i = 0; described.count > before && i < space->nr_mappings; i++)
+			sink->task(sink, &(struct task_event){
+				TASK_MAP, task->pid, task->tid, .mapping = space->mappings[i],
+			});
+	}
+	hashmap_clear(&described, NULL);
+}
+
 void tasks_set_build_id(struct tasks *tasks, const char *path, const u8 *id, size_t size)
 {
 	struct dso_id *file = hashmap_get_or_new(&tasks->build_ids, path, strlen(path),

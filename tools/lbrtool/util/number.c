@@ -2,8 +2,9 @@
 #include <ctype.h>
 #include <errno.h>
 #include <limits.h>
-#include <stdlib.h>
+#include <string.h>
 
+#include "util/alloc.h"
 #include "util/number.h"
 
 bool parse_number(const char *text, u64 max, u64 *value)
@@ -15,6 +16,23 @@ bool parse_number(const char *text, u64 max, u64 *value)
 	errno = 0;
 	*value = strtoull(text, &end, 10);
 	return !errno && !*end && *value <= max;
+}
+
+bool parse_byte_count(const char *text, u64 *bytes)
+{
+	static const char units[] = "KMGT";
+	const char *rest = text + strspn(text, "0123456789");
+	const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
+	unsigned int shift = unit ? 10 * (unit - units + 1) : 0;
+	char *digits = xstrndup(text, rest - text);
+	bool is_number = parse_number(digits, UINT64_MAX >> shift, bytes);
+
+	free(digits);
+	rest += !!unit;
+	if (!is_number || (*rest && strcasecmp(rest, "B") != 0 && strcasecmp(rest, "iB") != 0))
+		return false;
+	*bytes <<= shift;
+	return true;
 }
 
 bool parse_pid(const char *text, pid_t *pid)

@@ -8,6 +8,8 @@
 
 /* stack.c: the user part of a stack. */
 void view_stack_text(FILE *out, const struct stack *stack, bool source_lines);
+/* Such a frame says how a thread waits, and not what for. */
+bool frame_is_in_c_library(const struct frame *frame);
 
 /* threads_json.c: the array "threads". */
 void view_snapshot_json(struct json *json, const struct report *report);

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/fold.h"
 #include "symbols/dso.h"
-#include "util/json.h"
-#include "view/view.h"
+#include "view/paths.h"
 
 #define REPORT_JSON_VERSION 1
 
@@ -54,6 +53,13 @@ static void put_place(struct json *json, const struct place *place, const struct
 	json_end_array(json);
 	put_stack(json, "frames", place->user);
 	put_stack(json, "kernel_frames", path ? path->kernel : place->kernel);
+}
+
+void view_path_json(struct json *json, const struct path *path)
+{
+	json_string(json, "state", wait_kind_name(path->kind));
+	json_bool(json, "idle", path->idle);
+	put_place(json, path->place, path);
 }
 
 static void put_step(struct json *json, const struct waker_step *step)

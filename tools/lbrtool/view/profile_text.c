@@ -3,10 +3,11 @@
 
 #include "analysis/fold.h"
 #include "symbols/dso.h"
+#include "util/alloc.h"
 #include "util/color.h"
 #include "util/duration.h"
 #include "util/escape.h"
-#include "view/view.h"
+#include "view/paths.h"
 
 #define NAME_COLUMNS	36
 #define WAKERS_SHOWN	3
@@ -156,6 +157,36 @@ static void print_place(FILE *out, const struct place *place)
 {
 	print_stack(out, place->kernel, 6, SIZE_MAX);
 	print_stack(out, place->user, 6, SIZE_MAX);
+}
+
+void view_path_text(FILE *out, const struct path *path)
+{
+	fprintf(out, "%s  ", kind_words[path->kind]);
+	print_title(out, path->place, path);
+	print_stack(out, path->kernel, 6, SIZE_MAX);
+	print_stack(out, path->place->user, 6, SIZE_MAX);
+	print_wakers(out, path);
+}
+
+char *path_in_brief(const struct path *path, size_t nr_functions)
+{
+	const struct site_list *stack = path->place->user->depth ? path->place->user : path->kernel;
+	char *text = NULL;
+	size_t first = 0;
+
+	while (first < stack->depth && frame_is_in_c_library(&stack->sites[first]->frame))
+		first++;
+	/* Of libc's frames, only the one that the program called is of interest. */
+	first = first && first < stack->depth ? first - 1 : 0;
+	for (size_t i = stack->depth; i--;)
+		first = stack->sites[i]->kind == SITE_RUNTIME ? i : first;
+	for (size_t i = first; i < stack->depth && nr_functions; i++) {
+		if (stack->sites[first]->kind == SITE_RUNTIME && stack->sites[i]->kind != SITE_RUNTIME)
+			continue;
+		text_append(&text, "%s%s", text ? " < " : "", stack->sites[i]->label);
+		nr_functions--;
+	}
+	return text ?: xstrdup("??");
 }
 
 static void print_summary(FILE *out, const struct profile *profile)

@@ -130,3 +130,15 @@ void view_stack_text(FILE *out, const struct stack *stack, bool source_lines)
 {
 	view_stack_text_once(out, stack, source_lines, NULL);
 }
+
+bool frame_is_in_c_library(const struct frame *frame)
+{
+	static const char * const names[] = {
+		"libc.so", "libc-2", "libpthread", "ld-", "libstdc++", "[vdso]",
+	};
+
+	for (size_t i = 0; frame->dso && i < ARRAY_SIZE(names); i++)
+		if (!strncmp(basename(dso_path(frame->dso)), names[i], strlen(names[i])))
+			return true;
+	return false;
+}

@@ -47,18 +47,6 @@ void view_thread_name(FILE *out, const struct thread *thread)
 	fputc(')', out);
 }
 
-static bool is_in_c_library(const struct frame *frame)
-{
-	static const char * const names[] = {
-		"libc.so", "libc-2", "libpthread", "ld-", "libstdc++", "[vdso]",
-	};
-
-	for (size_t i = 0; frame->dso && i < ARRAY_SIZE(names); i++)
-		if (!strncmp(basename(dso_path(frame->dso)), names[i], strlen(names[i])))
-			return true;
-	return false;
-}
-
 char *thread_own_function(const struct thread *thread)
 {
 	struct stack user = stack_user_part(&thread->stack);
@@ -68,7 +56,7 @@ char *thread_own_function(const struct thread *thread)
 	     frame++) {
 		if (frame->domain == FRAME_RUNTIME)
 			return xstrdup(frame_name_of(frame->name)->function ?: "??");
-		if (is_in_c_library(frame))
+		if (frame_is_in_c_library(frame))
 			continue;
 		own = own ?: frame;
 		if (!named && frame_symbol(frame) &&

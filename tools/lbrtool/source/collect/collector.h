@@ -32,6 +32,7 @@ struct collector_options {
 	u64 min_ns;
 	bool wakers;
 	bool native_only;		/* do not ask language runtimes */
+	bool will_peek;			/* a block needs its stack before it has ended */
 	enum stack_choice stacks;
 };
 
@@ -70,6 +71,13 @@ struct collector_ops {
 	 * This and finish() return 0, or -1 after a message.
 	 */
 	int (*drain)(void *collector);
+	/* Adds the sums that are held back. May be NULL. */
+	void (*flush)(void *collector);
+	/*
+	 * Gives each block that is still going on to recorder_add_open_block(), and forgets
+	 * none. Returns the moment up to which it knows of every switch.
+	 */
+	u64 (*peek)(void *collector);
 	/* Stops, drains, and adds the threads still blocked: BLOCK_PAST_END, up to @end_ns. */
 	int (*finish)(void *collector, u64 end_ns);
 	void (*close)(void *collector);
@@ -83,9 +91,10 @@ extern const struct collector_ops lbr_collector, bpf_collector;
 void recorder_add_block(struct recorder *recorder, const struct block *block);
 /* The same for a sum, whose blocks may have been at any time, even if it is only one. */
 void recorder_add_sum(struct recorder *recorder, const struct block *sum);
-/* If so, no block of the process from this length on may be summed: its frames may be known. */
+/* The same for a block that is still going on, with its length so far. */
+void recorder_add_open_block(struct recorder *recorder, const struct block *block);
+/* No block from this length on is summed: a timeline shows it, and its frames may be known. */
 #define LONG_BLOCK_NS (50 * 1000000ULL)
-bool recorder_reads_long_blocks(const struct recorder *recorder, pid_t pid);
 /* A thread got a CPU, and the collector had not seen it leave one. Repeats do no harm. */
 void recorder_first_run(struct recorder *recorder, pid_t tid, u64 time_ns);
 /* Some switches went unseen, so a first run may not be the first. */

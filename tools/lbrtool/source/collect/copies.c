@@ -283,18 +283,29 @@ struct packed_stack *replace_user_frames(const struct packed_stack *stack,
 	return joined;
 }
 
+struct packed_stack *copies_peek(struct copies *copies, const struct block *block, u64 since_ns)
+{
+	const struct completion *found = hashmap_get(&copies->completions, &block->tid,
+						     sizeof(block->tid));
+
+	while (found && found->next && found->next->time_ns <= block->end_ns)
+		found = found->next;
+	if (!found || !found->stack || found->cpu != block->cpu || found->time_ns <= since_ns ||
+	    found->time_ns > block->end_ns)
+		return NULL;
+	return replace_user_frames(block->stack, found->stack);
+}
+
 struct packed_stack *copies_complete(struct copies *copies, const struct block *block,
 				     u64 since_ns)
 {
-	struct completion *found = take_completion(copies, block->tid, block->end_ns);
-	struct packed_stack *stack = NULL;
+	struct packed_stack *stack = copies_peek(copies, block, since_ns);
+	struct completion *used = take_completion(copies, block->tid, block->end_ns);
 
-	if (found && found->stack && found->cpu == block->cpu && found->time_ns > since_ns)
-		stack = replace_user_frames(block->stack, found->stack);
-	else if (!found && block->stack->flags & LBR_STACK_FLAG_PARTIAL &&
-		 !(block->flags & BLOCK_PAST_END))
+	if (!used && block->stack->flags & LBR_STACK_FLAG_PARTIAL &&
+	    !(block->flags & BLOCK_PAST_END))
 		copy_always_if_needed(copies, block->pid, block->tid, block->end_ns);
-	free_completions(found);
+	free_completions(used);
 	return stack;
 }
 

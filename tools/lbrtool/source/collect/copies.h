@@ -21,6 +21,8 @@ int copies_drain(struct copies *copies);
  */
 struct packed_stack *copies_complete(struct copies *copies, const struct block *block,
 				     u64 since_ns);
+/* The same for a block that is still going on. Its copy is kept. */
+struct packed_stack *copies_peek(struct copies *copies, const struct block *block, u64 since_ns);
 /* Stops, drains, and warns of the copies that were lost. */
 int copies_finish(struct copies *copies);
 void copies_close(struct copies *copies);

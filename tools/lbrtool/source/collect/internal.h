@@ -14,6 +14,7 @@ struct sideband {
 	bool keep_all;		/* the target is not a family of processes */
 	/* The pids whose mappings the sink has, each with the nr_gaps of that time, plus one. */
 	struct hashmap known;
+	size_t sweep_at;	/* so many known pids make it forget those that have ended */
 	uintptr_t nr_gaps;	/* how often events were missed */
 };
 
@@ -53,11 +54,14 @@ struct recorder {
 	struct long_blocks long_blocks;
 	struct ksyms ksyms;
 	struct recorder_totals totals;
+	struct block_sink *viewer;	/* during a glance or a peek */
+	u64 viewer_min_ns;
 	u64 end_ns;			/* UINT64_MAX until the recording ends */
 };
 
 /* recorder.c: these give the sink what the options want, and what lies within the recording. */
 void recorder_pass_block(struct recorder *recorder, const struct block *found);
+void recorder_show_open_block(struct recorder *recorder, const struct block *found);
 void recorder_pass_event(struct recorder *recorder, const struct task_event *found);
 
 /* changes.c: notices where events have stopped coming, opens them again, and counts the gap. */
@@ -73,6 +77,8 @@ void long_blocks_note_event(struct recorder *recorder, const struct task_event *
 void long_blocks_look(struct recorder *recorder);
 /* The block's stack with those frames, for the caller to free; or NULL. */
 struct packed_stack *long_blocks_complete(struct long_blocks *watch, const struct block *block);
+/* Drops what was read for this block, which has ended. */
+void long_blocks_forget(struct long_blocks *watch, const struct block *block);
 void long_blocks_free(struct long_blocks *watch);
 
 /* sideband.c: the names and mappings of the target's tasks. */
@@ -89,6 +95,8 @@ void sideband_close(struct sideband *sideband);
 void sleepers_find(struct recorder *recorder, pid_t pid, u64 since_ns);
 /* The collector has a block of this thread. */
 void sleepers_forget(struct sleepers *sleepers, const struct block *block);
+/* Shows them as open blocks. Without @check, it does not ask /proc whether they have run. */
+void sleepers_peek(struct recorder *recorder, u64 now_ns, bool check);
 void sleepers_finish(struct recorder *recorder, u64 end_ns);
 void sleepers_free(struct sleepers *sleepers);
 

@@ -18,6 +18,8 @@ struct lbr_state {
 	struct copies *copies;
 	u64 lost;
 	u64 last_loss_ns;
+	u64 read_ns;		/* when the rings were last read */
+	u64 sorted_ns;		/* the time before that: the tracker has had all up to it */
 };
 
 static struct perf_event_attr sched_attr(bool with_stack, bool with_switch_ins)
@@ -47,17 +49,33 @@ static char *open_tracepoints(struct lbr_state *state, const struct collector_op
 				    NULL, &options->target);
 }
 
-static void pass_block(void *context, const struct block *found)
+static void pass_completed(struct lbr_state *state, const struct block *found,
+			   struct packed_stack *completed,
+			   void (*add)(struct recorder *recorder, const struct block *block))
 {
-	struct lbr_state *state = context;
-	struct packed_stack *completed = copies_complete(state->copies, found, state->last_loss_ns);
 	struct block block = *found;
 
 	block.stack = completed ?: found->stack;
 	/* A block without a user frame is a kernel thread's. */
 	if (packed_has_user_frames(block.stack))
-		recorder_add_block(state->recorder, &block);
+		add(state->recorder, &block);
 	free(completed);
+}
+
+static void pass_block(void *context, const struct block *found)
+{
+	struct lbr_state *state = context;
+
+	pass_completed(state, found, copies_complete(state->copies, found, state->last_loss_ns),
+		       recorder_add_block);
+}
+
+static void pass_open_block(void *context, const struct block *found)
+{
+	struct lbr_state *state = context;
+
+	pass_completed(state, found, copies_peek(state->copies, found, state->last_loss_ns),
+		       recorder_add_open_block);
 }
 
 static void pass_first_run(void *context, pid_t tid, u64 time_ns)
@@ -147,12 +165,23 @@ static int lbr_drain(void *collector)
 {
 	struct lbr_state *state = collector;
 
+	state->sorted_ns = state->read_ns;
+	state->read_ns = monotonic_ns();
 	/* A block ends after its copy is made, so reading in this order finds each copy. */
 	if (rings_read(&state->rings) || copies_drain(state->copies) ||
 	    perfdata_end_round(state->rings.decoder))
 		return -1;
 	report_losses(state, perfdata_summary(state->rings.decoder)->lost);
 	return 0;
+}
+
+static u64 lbr_peek(void *collector)
+{
+	struct lbr_state *state = collector;
+	u64 now_ns = max_u64(state->sorted_ns, perfdata_summary(state->rings.decoder)->last_time);
+
+	sched_tracker_peek(&state->tracker, now_ns, pass_open_block);
+	return now_ns;
 }
 
 static int lbr_finish(void *collector, u64 end_ns)
@@ -180,6 +209,7 @@ const struct collector_ops lbr_collector = {
 	.loses_setuid = true,
 	.follow = lbr_follow,
 	.drain = lbr_drain,
+	.peek = lbr_peek,
 	.finish = lbr_finish,
 	.close = lbr_close,
 };

@@ -68,11 +68,6 @@ static bool has_own_frames(struct long_blocks *watch, struct dso *file)
 	return *known;
 }
 
-bool recorder_reads_long_blocks(const struct recorder *recorder, pid_t pid)
-{
-	return hashmap_get(&recorder->long_blocks.processes, &pid, sizeof(pid));
-}
-
 void long_blocks_note_event(struct recorder *recorder, const struct task_event *event)
 {
 	struct long_blocks *watch = &recorder->long_blocks;
@@ -82,7 +77,8 @@ void long_blocks_note_event(struct recorder *recorder, const struct task_event *
 	if (event->kind == TASK_EXEC)
 		hashmap_remove(&watch->processes, &event->pid, sizeof(event->pid));
 	if ((event->kind == TASK_MAP && has_own_frames(watch, event->mapping.dso)) ||
-	    (event->kind == TASK_FORK && recorder_reads_long_blocks(recorder, event->parent_pid)))
+	    (event->kind == TASK_FORK &&
+	     hashmap_get(&watch->processes, &event->parent_pid, sizeof(pid_t))))
 		hashmap_insert(&watch->processes, &event->pid, sizeof(event->pid))->value = watch;
 }
 
@@ -187,21 +183,33 @@ void long_blocks_look(struct recorder *recorder)
 	watch->next_look_ns = monotonic_ns() + max_u64(pause, LONG_BLOCK_NS);
 }
 
+static size_t count_readings_until(const struct watched_thread *thread, u64 time_ns)
+{
+	size_t nr = 0;
+
+	while (thread && nr < thread->nr_readings && thread->readings[nr].time_ns <= time_ns)
+		nr++;
+	return nr;
+}
+
 struct packed_stack *long_blocks_complete(struct long_blocks *watch, const struct block *block)
 {
 	struct watched_thread *thread = hashmap_get(&watch->threads, &block->tid, sizeof(pid_t));
-	struct packed_stack *stack = NULL;
-	size_t nr = 0;
+	size_t nr = count_readings_until(thread, block->end_ns);
 
 	/* A block whose end is a guess may cover later ones. */
-	if (!thread || block->flags & BLOCK_ESTIMATED)
+	if (!nr || block->flags & BLOCK_ESTIMATED ||
+	    thread->readings[nr - 1].time_ns < block_start_ns(block))
 		return NULL;
-	while (nr < thread->nr_readings && thread->readings[nr].time_ns <= block->end_ns)
-		nr++;
-	if (nr && thread->readings[nr - 1].time_ns >= block_start_ns(block))
-		stack = replace_user_frames(block->stack, thread->readings[nr - 1].stack);
-	drop_readings(thread, nr);
-	return stack;
+	return replace_user_frames(block->stack, thread->readings[nr - 1].stack);
+}
+
+void long_blocks_forget(struct long_blocks *watch, const struct block *block)
+{
+	struct watched_thread *thread = hashmap_get(&watch->threads, &block->tid, sizeof(pid_t));
+
+	if (thread)
+		drop_readings(thread, count_readings_until(thread, block->end_ns));
 }
 
 void long_blocks_free(struct long_blocks *watch)

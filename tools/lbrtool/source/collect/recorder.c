@@ -117,19 +117,15 @@ static bool cut_to_recording(const struct recorder *recorder, struct block *bloc
 	block->end_ns -= over;
 	if (block->count > 1)
 		return true;
-	if (block->end_ns < start_ns || over > block->length_ns)
+	if (over > block->length_ns)
 		return false;
 	block->length_ns -= over;
-	block->runqueue_ns -= min_u64(block->runqueue_ns, over);
+	block->runqueue_ns = min_u64(block->runqueue_ns - min_u64(block->runqueue_ns, over),
+				     block->length_ns);
+	block->max_ns = min_u64(block->max_ns, block->length_ns);
 	if (over)
 		block->flags |= BLOCK_PAST_END;
-	if (block_start_ns(block) < start_ns) {
-		block->length_ns = block->end_ns - start_ns;
-		block->flags |= BLOCK_BEFORE_START;
-	}
-	block->runqueue_ns = min_u64(block->runqueue_ns, block->length_ns);
-	block->max_ns = min_u64(block->max_ns, block->length_ns);
-	return true;
+	return block_cut_before(block, start_ns);
 }
 
 void recorder_pass_event(struct recorder *recorder, const struct task_event *found)
@@ -151,19 +147,31 @@ static bool is_wanted(const struct recorder *recorder, const struct block *block
 	       (block->count > 1 || block->length_ns >= recorder->options->min_ns);
 }
 
+/* False if the block is left out. */
+static bool give_block(struct recorder *recorder, struct block *block, struct block_sink *sink)
+{
+	struct block located;
+	struct waker waker;
+
+	if (!cut_to_recording(recorder, block) || !is_wanted(recorder, block))
+		return false;
+	sideband_advance(recorder, block->end_ns);
+	sideband_describe(recorder, block->pid, block->end_ns);
+	if (block->waker &&
+	    (!block->waker->interrupt || packed_has_user_frames(block->waker->stack)))
+		sideband_describe(recorder, block->waker->pid, block->end_ns);
+	located = *block;
+	perfdata_locate_block(recorder->sideband.rings.decoder, &located, &waker);
+	sink->block(sink, &located);
+	return true;
+}
+
 static void pass_to_sink(struct recorder *recorder, const struct block *found)
 {
 	struct block block = *found;
-	struct waker waker;
 
-	if (!cut_to_recording(recorder, &block) || !is_wanted(recorder, &block))
+	if (!give_block(recorder, &block, recorder->sink))
 		return;
-	sideband_advance(recorder, block.end_ns);
-	sideband_describe(recorder, block.pid, block.end_ns);
-	if (block.waker && (!block.waker->interrupt || packed_has_user_frames(block.waker->stack)))
-		sideband_describe(recorder, block.waker->pid, block.end_ns);
-	perfdata_locate_block(recorder->sideband.rings.decoder, &block, &waker);
-	recorder->sink->block(recorder->sink, &block);
 	recorder->totals.nr_blocks += block.count;
 	recorder->totals.blocked_ns += block.length_ns;
 }
@@ -173,9 +181,30 @@ void recorder_pass_block(struct recorder *recorder, const struct block *found)
 	struct packed_stack *completed = long_blocks_complete(&recorder->long_blocks, found);
 	struct block block = *found;
 
+	long_blocks_forget(&recorder->long_blocks, found);
 	block.stack = completed ?: found->stack;
 	pass_to_sink(recorder, &block);
 	free(completed);
+}
+
+void recorder_show_open_block(struct recorder *recorder, const struct block *found)
+{
+	struct packed_stack *completed;
+	struct block block = *found;
+
+	if (found->length_ns < recorder->viewer_min_ns)
+		return;
+	completed = long_blocks_complete(&recorder->long_blocks, found);
+	block.stack = completed ?: found->stack;
+	block.flags |= BLOCK_PAST_END;
+	give_block(recorder, &block, recorder->viewer);
+	free(completed);
+}
+
+void recorder_add_open_block(struct recorder *recorder, const struct block *block)
+{
+	sleepers_forget(&recorder->sleepers, block);
+	recorder_show_open_block(recorder, block);
 }
 
 void recorder_add_sum(struct recorder *recorder, const struct block *sum)
@@ -249,6 +278,31 @@ int recorder_poll(struct recorder *recorder, u64 until_ns)
 		return -1;
 	long_blocks_look(recorder);
 	return 0;
+}
+
+static u64 show_open_blocks(struct recorder *recorder, u64 min_ns, struct block_sink *viewer)
+{
+	u64 now_ns;
+
+	recorder->viewer = viewer;
+	recorder->viewer_min_ns = min_ns;
+	now_ns = max_u64(recorder->ops->peek(recorder->collector), recorder->totals.start_ns);
+	sleepers_peek(recorder, now_ns, !min_ns);
+	return now_ns;
+}
+
+void recorder_glance(struct recorder *recorder, u64 min_ns, struct block_sink *viewer)
+{
+	show_open_blocks(recorder, min_ns, viewer);
+}
+
+u64 recorder_peek(struct recorder *recorder, struct block_sink *viewer)
+{
+	u64 now_ns = show_open_blocks(recorder, 0, viewer);
+
+	if (recorder->ops->flush)
+		recorder->ops->flush(recorder->collector);
+	return now_ns;
 }
 
 int recorder_finish(struct recorder *recorder)

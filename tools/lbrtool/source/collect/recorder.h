@@ -34,6 +34,14 @@ int recorder_find_sleepers(struct recorder *recorder, const atomic_bool *hurry);
  * ten times a second or more. A signal ends the wait.
  */
 int recorder_poll(struct recorder *recorder, u64 until_ns);
+/*
+ * Gives @viewer the blocks that are still going on and have lasted @min_ns, marked
+ * BLOCK_PAST_END. They reach the recorder's own sink later, as usual. This is cheap, and
+ * may include a thread that has woken unseen. It needs the option will_peek.
+ */
+void recorder_glance(struct recorder *recorder, u64 min_ns, struct block_sink *viewer);
+/* As a glance, but exact, and the own sink gets all that has ended. Returns its moment. */
+u64 recorder_peek(struct recorder *recorder, struct block_sink *viewer);
 /* Passes on the rest, with the threads that are still blocked. */
 int recorder_finish(struct recorder *recorder);
 const struct recorder_totals *recorder_totals(const struct recorder *recorder);

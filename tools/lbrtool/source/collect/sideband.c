@@ -15,6 +15,7 @@
 #define RING_PAGES	128
 /* For a thread that lives long enough to give the mappings of its process. */
 #define MAX_SEARCHES	100
+#define LEAST_SWEEP	1024
 
 /* 0 for a process that the sink does not know. */
 static uintptr_t known_since(const struct sideband *sideband, pid_t pid)
@@ -28,6 +29,20 @@ static void set_known(struct sideband *sideband, pid_t pid, uintptr_t since)
 		hashmap_insert(&sideband->known, &pid, sizeof(pid))->value = (void *)since;
 	else
 		hashmap_remove(&sideband->known, &pid, sizeof(pid));
+}
+
+/* A block may come after its process's exit, so a pid is kept for as long as its task is. */
+static void forget_ended_processes(struct sideband *sideband)
+{
+	struct hashmap all = sideband->known;
+	struct hashmap_entry *entry;
+
+	sideband->known = (struct hashmap){ };
+	for (size_t at = 0; (entry = hashmap_next(&all, &at));)
+		if (perfdata_has_process(sideband->rings.decoder, *(pid_t *)entry->key))
+			set_known(sideband, *(pid_t *)entry->key, (uintptr_t)entry->value);
+	hashmap_clear(&all, NULL);
+	sideband->sweep_at = 2 * sideband->known.count;
 }
 
 static int note_loss(void *context, const struct perf_event_header *record,
@@ -51,6 +66,8 @@ static void pass_event(void *context, const struct task_event *event)
 	struct sideband *sideband = &recorder->sideband;
 
 	changes_note_event(recorder, event);
+	if (event->kind == TASK_EXIT && sideband->known.count > sideband->sweep_at + LEAST_SWEEP)
+		forget_ended_processes(sideband);
 	if (event->kind == TASK_FORK)
 		set_known(sideband, event->pid, known_since(sideband, event->parent_pid));
 	if (!sideband->keep_all && !known_since(sideband, event->pid))

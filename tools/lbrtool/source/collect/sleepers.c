@@ -84,8 +84,7 @@ void sleepers_forget(struct sleepers *sleepers, const struct block *block)
 	free_sleeper(take_sleeper(sleepers, block->tid, block->end_ns));
 }
 
-static void pass_sleep(struct recorder *recorder, const struct sleeper *sleeper, u64 end_ns,
-		       u32 flags)
+static struct block sleep_until(const struct sleeper *sleeper, u64 end_ns, u32 flags)
 {
 	struct block block = sleeper->block;
 
@@ -93,6 +92,14 @@ static void pass_sleep(struct recorder *recorder, const struct sleeper *sleeper,
 	block.count = 1;
 	block.end_ns = end_ns;
 	block.length_ns = end_ns - sleeper->since_ns;
+	return block;
+}
+
+static void pass_sleep(struct recorder *recorder, const struct sleeper *sleeper, u64 end_ns,
+		       u32 flags)
+{
+	struct block block = sleep_until(sleeper, end_ns, flags);
+
 	recorder_pass_block(recorder, &block);
 }
 
@@ -112,17 +119,34 @@ void recorder_missed_switches(struct recorder *recorder)
 	recorder->sleepers.missed_switches = true;
 }
 
-void sleepers_finish(struct recorder *recorder, u64 end_ns)
+/* A collector that filters may not have reported that the thread ran. */
+static bool still_sleeps(const struct sleeper *sleeper)
+{
+	return thread_runs(sleeper->block.pid, sleeper->block.tid) == sleeper->runs;
+}
+
+void sleepers_peek(struct recorder *recorder, u64 now_ns, bool check)
 {
 	struct hashmap_entry *entry;
 
 	for (size_t at = 0; (entry = hashmap_next(&recorder->sleepers.by_tid, &at));) {
 		const struct sleeper *sleeper = entry->value;
+		struct block block;
 
-		/* Check that it never ran: a collector that filters may not have reported that. */
-		if (sleeper && thread_runs(sleeper->block.pid, sleeper->block.tid) == sleeper->runs)
-			pass_sleep(recorder, sleeper, end_ns, BLOCK_PAST_END);
+		if (!sleeper || sleeper->since_ns >= now_ns || (check && !still_sleeps(sleeper)))
+			continue;
+		block = sleep_until(sleeper, now_ns, 0);
+		recorder_show_open_block(recorder, &block);
 	}
+}
+
+void sleepers_finish(struct recorder *recorder, u64 end_ns)
+{
+	struct hashmap_entry *entry;
+
+	for (size_t at = 0; (entry = hashmap_next(&recorder->sleepers.by_tid, &at));)
+		if (entry->value && still_sleeps(entry->value))
+			pass_sleep(recorder, entry->value, end_ns, BLOCK_PAST_END);
 }
 
 void sleepers_free(struct sleepers *sleepers)

@@ -3,6 +3,7 @@
 #ifndef LBRTOOL_SOURCE_LIVE_LIVE_H
 #define LBRTOOL_SOURCE_LIVE_LIVE_H
 
+#include "host/target.h"
 #include "model/snapshot.h"
 
 struct live_options {
@@ -31,6 +32,10 @@ enum live_lack {
  */
 unsigned int live_snapshot(const struct live_options *options, const pid_t *pids, size_t nr_pids,
 			   struct snapshot *snapshot);
+
+/* Adds some threads of one process to a snapshot, with their waits. */
+void live_read_threads(const struct live_options *options, pid_t pid, const struct pid_list *tids,
+		       struct snapshot *snapshot);
 
 struct live_watch {
 	u64 observe_ns;		/* how long to watch a thread that woke recently; 0: watch none */

@@ -43,10 +43,6 @@ struct live_thread {
 	struct hashmap stack_pages;	/* those that the probe did not bring */
 };
 
-/* live.c: adds some threads of one process to a snapshot. */
-void live_read_threads(const struct live_options *options, pid_t pid, const struct pid_list *tids,
-		       struct snapshot *snapshot);
-
 /* memory.c */
 bool thread_read_stack(void *thread, u64 address, void *data, size_t size);
 bool thread_read_data(struct live_thread *thread, u64 address, void *data, size_t size);

@@ -7,6 +7,8 @@ __setting bool want_uninterruptible;
 __setting bool want_runqueue;
 __setting bool filter_by_cgroup;
 __setting __u64 min_ns;
+/* A block this long is sent, not summed. */
+__setting __u64 single_from_ns;
 /* Take a stack only at the end of a block, once its length is known to be enough. */
 __setting bool defer_stacks;
 
@@ -57,7 +59,7 @@ static __always_inline void end_block(struct thread_slot *slot, struct task_stru
 	struct tally *tally;
 
 	slot->since_ns = 0;
-	if (index >= NR_TALLIES || (slot->alone_from_ns && length_ns >= slot->alone_from_ns)) {
+	if (index >= NR_TALLIES || length_ns >= single_from_ns) {
 		send_block(slot, task, end_ns, length_ns);
 		return;
 	}

@@ -17,6 +17,8 @@
 #define HARVEST_INTERVAL_NS	(900 * NSEC_PER_MSEC)
 /* A drain returns after this long even if events keep coming, so that a recording can end. */
 #define DRAIN_LIMIT_NS		(100 * NSEC_PER_MSEC)
+/* A switch reads the clock before it sends its stack, so a younger block may still lack one. */
+#define SETTLE_NS		NSEC_PER_MSEC
 #define DRAIN_PAUSED		(-ETIME)
 /* Snapshots make perf save the whole LBR at each switch. Above this rate, unused ones stop. */
 #define SNAPSHOT_MAX_BLOCKS_PER_SECOND 1000
@@ -200,11 +202,10 @@ static void take_deferred(struct hashmap *stacks, const struct thread_slot *bloc
 	free(pids);
 }
 
-static void add_unfinished(struct bpf_state *collector, const struct thread_slot *slot, u64 end_ns)
+static struct block describe_unfinished(struct bpf_state *collector, const struct thread_slot *slot,
+					u64 end_ns)
 {
 	const struct sent_stack *sent = find_sent(collector, slot->serial);
-	const struct packed_stack *late;
-	char *comm = file_read_line("/proc/%d/task/%d/comm", slot->pid, slot->tid);
 	struct block block = {
 		.pid = slot->pid,
 		.tid = slot->tid,
@@ -216,23 +217,67 @@ static void add_unfinished(struct bpf_state *collector, const struct thread_slot
 		.count = 1,
 		.stack = &no_stack,
 	};
+	char *comm;
 
-	snprintf(block.comm, sizeof(block.comm), "%s", comm ?: "");
 	if (slot->tally < NR_TALLIES) {
 		tallies_describe(collector->tallies, slot->tally, &block);
 	} else if (slot->tally == TALLY_SENT && sent) {
 		block.stack = sent->stack;
 		memcpy(block.comm, sent->comm, sizeof(block.comm));
-	} else if (slot->tally == TALLY_DEFERRED) {
-		late = hashmap_get(&collector->deferred, &slot->tid, sizeof(slot->tid));
-		if (late)
-			block.stack = late;
-		else
-			recorder_add_loss(collector->recorder,
-					  "stacks lost: the thread woke as the recording ended", 1);
 	}
-	recorder_add_block(collector->recorder, &block);
+	if (block.stack != &no_stack)
+		return block;
+	comm = file_read_line("/proc/%d/task/%d/comm", slot->pid, slot->tid);
+	snprintf(block.comm, sizeof(block.comm), "%s", comm ?: "");
 	free(comm);
+	return block;
+}
+
+static void add_unfinished(struct bpf_state *collector, const struct thread_slot *slot, u64 end_ns)
+{
+	struct block block = describe_unfinished(collector, slot, end_ns);
+	const struct packed_stack *late = hashmap_get(&collector->deferred, &slot->tid,
+						      sizeof(slot->tid));
+
+	if (late)
+		block.stack = late;
+	else if (slot->tally == TALLY_DEFERRED)
+		recorder_add_loss(collector->recorder,
+				  "stacks lost: the thread woke as the recording ended", 1);
+	recorder_add_block(collector->recorder, &block);
+}
+
+static u64 collector_peek(void *state)
+{
+	struct bpf_state *collector = state;
+	const struct blocks_bpf__bss *kernel = collector->program.skeleton->bss;
+	u64 now = monotonic_ns();
+
+	/* This gets the stack of each block that began before now. */
+	read_events(collector, now);
+	for (size_t i = 0; i < NR_THREADS; i++) {
+		struct thread_slot slot;
+		struct block block;
+
+		if (!kernel->slot_owners[i])
+			continue;
+		slot = kernel->slots[i];
+		/* If the thread has run during the copy, that may mix two blocks. */
+		if (slot.since_ns <= SINCE_UNSEEN || slot.since_ns + SETTLE_NS >= now ||
+		    slot.since_ns != __atomic_load_n(&kernel->slots[i].since_ns, __ATOMIC_SEQ_CST))
+			continue;
+		block = describe_unfinished(collector, &slot, now);
+		recorder_add_open_block(collector->recorder, &block);
+	}
+	return now;
+}
+
+static void collector_flush(void *state)
+{
+	struct bpf_state *collector = state;
+
+	read_events(collector, monotonic_ns());
+	tallies_harvest(collector->tallies);
 }
 
 static void report_losses(struct bpf_state *collector)
@@ -345,6 +390,8 @@ const struct collector_ops bpf_collector = {
 	.open = collector_open,
 	.follow = collector_follow,
 	.drain = collector_drain,
+	.flush = collector_flush,
+	.peek = collector_peek,
 	.finish = collector_finish,
 	.close = collector_close,
 };

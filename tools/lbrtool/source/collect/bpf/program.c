@@ -78,6 +78,7 @@ static void set_filters(struct blocks_bpf *skeleton, const struct collector_opti
 	settings->want_uninterruptible = options->wait_kinds & BIT(WAIT_UNINTERRUPTIBLE);
 	settings->want_runqueue = options->wait_kinds & BIT(WAIT_RUNQUEUE);
 	settings->min_ns = options->min_ns;
+	settings->single_from_ns = LONG_BLOCK_NS;
 }
 
 /* Returns the function for the kprobe if stacks are deferred to the end of a block. */
@@ -90,7 +91,8 @@ static const char *choose_stacks(struct program *program, const struct collector
 	settings->use_records = options->stacks != STACKS_COPY && records_available();
 	if (settings->use_records)
 		return NULL;
-	if (options->min_ns && options->stacks != STACKS_LBR && !access(KPROBE_PMU, F_OK))
+	if (options->min_ns && !options->will_peek && options->stacks != STACKS_LBR &&
+	    !access(KPROBE_PMU, F_OK))
 		probe = ksyms_find_clone(ksyms, "finish_task_switch");
 	settings->defer_stacks = probe;
 	/* At the kprobe, perf has not yet restored the task's LBR, so no snapshot is taken. */

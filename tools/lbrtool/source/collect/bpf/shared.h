@@ -44,7 +44,7 @@
 
 /*
  * A thread that is followed. The CPU that switches it writes the slot, under
- * the run-queue lock, except for the last three members: user space sets those.
+ * the run-queue lock, except for the last two members: user space sets those.
  */
 struct thread_slot {
 	__u64 since_ns;		/* the switch-out; 0 while it runs, or is filtered out */
@@ -59,7 +59,6 @@ struct thread_slot {
 	__u8 started;		/* not a command that still waits to exec */
 	__u8 has_record_keys;
 	__u8 has_patterns;
-	__u64 alone_from_ns;	/* a block this long is sent, not summed; 0 if none is */
 };
 
 /* The sums for one stack and state of one thread. Only that thread's switches write them. */

@@ -107,8 +107,6 @@ static void add_entry(struct tallies *tallies, const struct stack_event *event,
 	else
 		return;
 
-	if (recorder_reads_long_blocks(tallies->recorder, event->event.pid))
-		slot->alone_from_ns = LONG_BLOCK_NS;
 	entry = xcalloc(1, sizeof(*entry));
 	entry->stack = dup_stack(stack);
 	entry->first = event->event;

@@ -127,7 +127,6 @@ static __always_inline void follow(struct task_struct *task, __u64 since_ns, boo
 	slot->tid = tid;
 	slot->has_record_keys = false;
 	slot->has_patterns = false;
-	slot->alone_from_ns = 0;
 	slot->ended_ns = 0;
 	slot->since_ns = since_ns;
 	slot->started = started;
