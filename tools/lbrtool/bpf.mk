@@ -29,7 +29,7 @@ $(OUT)/skeletons/%.skel.h: $(BPF_OBJS)
 	$(Q)$(BPFTOOL) gen skeleton $(filter %/$*.bpf.o,$^) name $*_bpf >$@
 
 # -MMD leaves system headers out.
-$(patsubst %.c,$(OUT)/%.o,$(shell grep -l -E 'skel\.h|bpf/(program|tallies)\.h' $(SRCS))): $(GENERATED)
+$(patsubst %.c,$(OUT)/%.o,$(shell grep -l -E 'skel\.h|bpf/(program|places|sums)\.h' $(SRCS))): $(GENERATED)
 
 bpf-flags:
 	@echo $(BPF_CPPFLAGS)

@@ -56,7 +56,30 @@ struct rw_semaphore {
 	struct list_head wait_list;
 };
 
+struct rq {
+	__u64 clock;
+};
+
+struct cfs_rq {
+	struct rq *rq;
+};
+
+struct sched_entity {
+	struct cfs_rq *cfs_rq;
+};
+
+struct sched_info {
+	unsigned long long run_delay;
+	unsigned long long last_queued;
+};
+
+struct timespec64 {
+	long long tv_sec;
+};
+
 struct task_struct {
+	struct sched_entity se;
+	struct sched_info sched_info;
 	void *stack;
 	unsigned int flags;
 	struct mm_struct *mm;

@@ -104,7 +104,7 @@ bool recorder_wants_process(const struct recorder *recorder, pid_t pid);
 /* @what is a constant, and follows the number in a warning: "blocks lost: the map was full". */
 void recorder_add_loss(struct recorder *recorder, const char *what, u64 count);
 /* The running kernel's functions. */
-const struct ksyms *recorder_kernel_symbols(const struct recorder *recorder);
+struct ksyms *recorder_kernel_symbols(struct recorder *recorder);
 /* A process's mappings at a moment, or NULL. Ask in time order: it cannot go back. */
 const struct address_space *recorder_space(struct recorder *recorder, pid_t pid, u64 time_ns);
 /* Call only once open() is sure to succeed. */

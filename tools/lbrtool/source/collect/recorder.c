@@ -328,7 +328,7 @@ const struct recorder_totals *recorder_totals(const struct recorder *recorder)
 	return &recorder->totals;
 }
 
-const struct ksyms *recorder_kernel_symbols(const struct recorder *recorder)
+struct ksyms *recorder_kernel_symbols(struct recorder *recorder)
 {
 	return &recorder->ksyms;
 }

@@ -6,7 +6,7 @@
 
 #include "host/bpf.h"
 #include "host/proc.h"
-#include "source/collect/bpf/tallies.h"
+#include "source/collect/bpf/sums.h"
 #include "source/live/live.h"
 #include "util/alloc.h"
 #include "util/duration.h"
@@ -23,7 +23,7 @@
 /* Snapshots make perf save the whole LBR at each switch. Above this rate, unused ones stop. */
 #define SNAPSHOT_MAX_BLOCKS_PER_SECOND 1000
 
-/* The latest stack that the BPF program sent for a thread, because no tally had it. */
+/* The latest stack that the BPF program sent for a thread or its waker, since it had no place. */
 struct sent_stack {
 	struct packed_stack *stack;
 	char comm[BLOCK_COMM_SIZE];
@@ -34,9 +34,9 @@ struct bpf_state {
 	const struct target *target;
 	struct program program;
 	struct ring_buffer *events;
-	struct tallies *tallies;
-	struct tally_counts counts;
-	struct hashmap sent;		/* serial -> struct sent_stack */
+	struct stack_tables tables;
+	struct sums *sums;
+	struct hashmap sent;		/* serial, and whether it is the waker's -> struct sent_stack */
 	struct hashmap deferred;	/* tid -> its stack, taken at the end */
 	u64 min_ns;
 	u64 drain_until_ns;
@@ -45,11 +45,6 @@ struct bpf_state {
 	u64 blocks_at_harvest;
 	bool keep_snapshots;
 	bool stopped;
-};
-
-static const struct packed_stack no_stack = {
-	.flags = LBR_STACK_FLAG_TRUNCATED,
-	.source = ORIGIN_BPF,
 };
 
 static void free_sent(void *value)
@@ -61,43 +56,61 @@ static void free_sent(void *value)
 	free(sent);
 }
 
-static struct sent_stack *find_sent(const struct bpf_state *collector, u64 serial)
+static struct sent_stack *find_sent(const struct bpf_state *collector, u64 serial, bool of_waker)
 {
-	return hashmap_get(&collector->sent, &serial, sizeof(serial));
+	return hashmap_get(&collector->sent, (u64[]){ serial, of_waker }, 2 * sizeof(u64));
 }
 
 static void on_stack(struct bpf_state *collector, const struct stack_event *event)
 {
-	struct hashmap_entry *entry = hashmap_insert(&collector->sent, &event->event.serial,
-						     sizeof(event->event.serial));
+	u64 key[] = { event->for_serial, event->event.state == STATE_WAKING };
+	struct hashmap_entry *entry = hashmap_insert(&collector->sent, key, sizeof(key));
 	struct sent_stack *sent = xmalloc(sizeof(*sent));
 
-	sent->stack = tallies_learn(collector->tallies, event);
+	sent->stack = places_learn(collector->tables.places, event);
 	memcpy(sent->comm, event->event.comm, sizeof(sent->comm));
 	collector->keep_snapshots |= sent->stack->source == ORIGIN_LBR;
 	free_sent(entry->value);
 	entry->value = sent;
 }
 
-static void on_block(struct bpf_state *collector, const struct event *event)
+static void on_gone(struct bpf_state *collector, u64 serial)
 {
-	const struct sent_stack *sent = find_sent(collector, event->serial);
-	struct block block = {
-		.pid = event->pid,
-		.tid = event->tid,
-		.state = event->state,
-		.cpu = event->cpu,
-		.end_ns = event->time_ns,
-		.length_ns = event->length_ns,
-		.max_ns = event->length_ns,
-		.count = 1,
-		.stack = event->tally == TALLY_SENT && sent ? sent->stack : &no_stack,
+	sums_forget(collector->sums, serial);
+	places_forget(collector->tables.places, serial);
+	for (u64 key[] = { serial, false }; key[1] <= true; key[1]++)
+		free_sent(hashmap_remove(&collector->sent, key, sizeof(key)));
+}
+
+/* Adds the stacks that have no place, but were sent. */
+static void add_sent(const struct bpf_state *collector, u64 serial, struct keyed_block *keyed)
+{
+	const struct sent_stack *own = find_sent(collector, serial, false);
+	const struct sent_stack *waker = find_sent(collector, serial, true);
+
+	if (own && keyed->key.place == PLACE_SENT) {
+		keyed->user = own->stack;
+		memcpy(keyed->block.comm, own->comm, sizeof(own->comm));
+	}
+	if (waker && keyed->key.waker_place == PLACE_SENT)
+		keyed->waker_user = waker->stack;
+}
+
+static void on_block(struct bpf_state *collector, const struct block_event *sent)
+{
+	const struct event *event = &sent->event;
+	struct keyed_block keyed = {
+		{
+			event->pid, event->tid, .state = (char)event->state, .cpu = event->cpu,
+			.end_ns = event->time_ns, .length_ns = sent->length_ns,
+			.runqueue_ns = sent->runqueue_ns, .max_ns = sent->length_ns, .count = 1,
+		},
+		sent->key, .waker_pid = sent->waker_pid, .waker_tid = sent->waker_tid,
 	};
 
-	memcpy(block.comm, event->comm, sizeof(block.comm));
-	if (event->tally < NR_TALLIES)
-		tallies_describe_sent(collector->tallies, event, &block);
-	recorder_add_block(collector->recorder, &block);
+	memcpy(keyed.block.comm, event->comm, sizeof(event->comm));
+	add_sent(collector, event->serial, &keyed);
+	keyed_block_pass(&collector->tables, &keyed, recorder_add_block);
 	collector->nr_sent_blocks++;
 }
 
@@ -111,17 +124,15 @@ static int on_event(void *context, void *data, size_t size __maybe_unused)
 		on_stack(collector, data);
 		break;
 	case EVENT_BLOCK:
-		on_block(collector, event);
+		on_block(collector, data);
 		break;
 	case EVENT_FIRST_RUN:
 		recorder_first_run(collector->recorder, event->tid, event->time_ns);
 		break;
 	case EVENT_GONE:
 		/* After the stop, keep the thread's stack: it may have been blocked at the end. */
-		if (collector->stopped)
-			break;
-		tallies_forget(collector->tallies, event->serial);
-		free_sent(hashmap_remove(&collector->sent, &event->serial, sizeof(event->serial)));
+		if (!collector->stopped)
+			on_gone(collector, event->serial);
 		break;
 	}
 	return event->time_ns > collector->drain_until_ns ? DRAIN_PAUSED : 0;
@@ -147,8 +158,10 @@ static int collector_drain(void *state)
 		return -1;
 	if (elapsed_ns < HARVEST_INTERVAL_NS)
 		return 0;
-	tallies_harvest(collector->tallies);
-	blocks = collector->counts.summed + collector->nr_sent_blocks;
+	sums_harvest(collector->sums);
+	sums_sweep(collector->sums);
+	places_sweep(collector->tables.places);
+	blocks = sums_nr_blocks(collector->sums) + collector->nr_sent_blocks;
 	if (!collector->keep_snapshots &&
 	    blocks - collector->blocks_at_harvest >
 	    elapsed_ns / (NSEC_PER_SEC / SNAPSHOT_MAX_BLOCKS_PER_SECOND))
@@ -179,7 +192,7 @@ static void take_deferred(struct hashmap *stacks, const struct thread_slot *bloc
 	for (size_t i = 0; i < nr; i++) {
 		const struct thread_slot *slot = &blocked[i];
 
-		if (slot->tally != TALLY_DEFERRED || slot->state == 'R')
+		if (slot->key.place != PLACE_DEFERRED || slot->state == 'R')
 			continue;
 		hashmap_insert(&slots, &slot->tid, sizeof(slot->tid))->value = (void *)slot;
 		pids[processes.count] = slot->pid;
@@ -188,13 +201,13 @@ static void take_deferred(struct hashmap *stacks, const struct thread_slot *bloc
 	live_snapshot(&options, pids, processes.count, &snapshot);
 	for (size_t i = 0; i < snapshot.nr_threads; i++) {
 		const struct thread *thread = &snapshot.threads[i];
-		struct stack user = stack_user_part(&thread->stack);
+		struct stack stack = thread->stack;
 		const pid_t *tid = &thread->tid;
 		const struct thread_slot *slot = hashmap_get(&slots, tid, sizeof(*tid));
 
-		user.source = ORIGIN_BPF;
-		if (slot && user.nr_frames && in_same_block(slot, thread))
-			hashmap_insert(stacks, tid, sizeof(*tid))->value = stack_pack(&user);
+		stack.source = ORIGIN_BPF;
+		if (slot && stack_user_part(&stack).nr_frames && in_same_block(slot, thread))
+			hashmap_insert(stacks, tid, sizeof(*tid))->value = stack_pack(&stack);
 	}
 	snapshot_clear(&snapshot);
 	hashmap_clear(&slots, NULL);
@@ -202,49 +215,39 @@ static void take_deferred(struct hashmap *stacks, const struct thread_slot *bloc
 	free(pids);
 }
 
-static struct block describe_unfinished(struct bpf_state *collector, const struct thread_slot *slot,
-					u64 end_ns)
+static struct keyed_block describe_unfinished(struct bpf_state *collector,
+					      const struct thread_slot *slot, u64 end_ns)
 {
-	const struct sent_stack *sent = find_sent(collector, slot->serial);
-	struct block block = {
-		.pid = slot->pid,
-		.tid = slot->tid,
-		.state = slot->state,
-		.flags = slot->ended_ns ? 0 : BLOCK_PAST_END,
-		.end_ns = end_ns,
-		.length_ns = end_ns - slot->since_ns,
-		.max_ns = end_ns - slot->since_ns,
-		.count = 1,
-		.stack = &no_stack,
+	struct keyed_block keyed = {
+		{
+			slot->pid, slot->tid, .state = (char)slot->state,
+			.flags = slot->ended_ns ? 0 : BLOCK_PAST_END, .end_ns = end_ns,
+			.length_ns = end_ns - slot->since_ns, .max_ns = end_ns - slot->since_ns,
+			.count = 1,
+		},
+		slot->key, .waker_pid = slot->waker_pid, .waker_tid = slot->waker_tid,
 	};
 	char *comm;
 
-	if (slot->tally < NR_TALLIES) {
-		tallies_describe(collector->tallies, slot->tally, &block);
-	} else if (slot->tally == TALLY_SENT && sent) {
-		block.stack = sent->stack;
-		memcpy(block.comm, sent->comm, sizeof(block.comm));
-	}
-	if (block.stack != &no_stack)
-		return block;
+	add_sent(collector, slot->serial, &keyed);
+	if (keyed.user || slot->key.place < NR_PLACES)
+		return keyed;
 	comm = file_read_line("/proc/%d/task/%d/comm", slot->pid, slot->tid);
-	snprintf(block.comm, sizeof(block.comm), "%s", comm ?: "");
+	snprintf(keyed.block.comm, sizeof(keyed.block.comm), "%s", comm ?: "");
 	free(comm);
-	return block;
+	return keyed;
 }
 
 static void add_unfinished(struct bpf_state *collector, const struct thread_slot *slot, u64 end_ns)
 {
-	struct block block = describe_unfinished(collector, slot, end_ns);
-	const struct packed_stack *late = hashmap_get(&collector->deferred, &slot->tid,
-						      sizeof(slot->tid));
+	struct keyed_block keyed = describe_unfinished(collector, slot, end_ns);
 
-	if (late)
-		block.stack = late;
-	else if (slot->tally == TALLY_DEFERRED)
+	if (slot->key.place == PLACE_DEFERRED) {
+		keyed.user = hashmap_get(&collector->deferred, &slot->tid, sizeof(slot->tid));
 		recorder_add_loss(collector->recorder,
-				  "stacks lost: the thread woke as the recording ended", 1);
-	recorder_add_block(collector->recorder, &block);
+				  "stacks lost: the thread woke as the recording ended", !keyed.user);
+	}
+	keyed_block_pass(&collector->tables, &keyed, recorder_add_block);
 }
 
 static u64 collector_peek(void *state)
@@ -257,17 +260,19 @@ static u64 collector_peek(void *state)
 	read_events(collector, now);
 	for (size_t i = 0; i < NR_THREADS; i++) {
 		struct thread_slot slot;
-		struct block block;
+		struct keyed_block keyed;
 
-		if (!kernel->slot_owners[i])
+		if (!kernel->homes[i].owner)
 			continue;
 		slot = kernel->slots[i];
 		/* If the thread has run during the copy, that may mix two blocks. */
 		if (slot.since_ns <= SINCE_UNSEEN || slot.since_ns + SETTLE_NS >= now ||
 		    slot.since_ns != __atomic_load_n(&kernel->slots[i].since_ns, __ATOMIC_SEQ_CST))
 			continue;
-		block = describe_unfinished(collector, &slot, now);
-		recorder_add_open_block(collector->recorder, &block);
+		keyed = describe_unfinished(collector, &slot, now);
+		/* A waker's stack may still be in the ring. */
+		keyed.key.waker_place = PLACE_NOT_WOKEN;
+		keyed_block_pass(&collector->tables, &keyed, recorder_add_open_block);
 	}
 	return now;
 }
@@ -277,7 +282,7 @@ static void collector_flush(void *state)
 	struct bpf_state *collector = state;
 
 	read_events(collector, monotonic_ns());
-	tallies_harvest(collector->tallies);
+	sums_harvest(collector->sums);
 }
 
 static void report_losses(struct bpf_state *collector)
@@ -287,11 +292,12 @@ static void report_losses(struct bpf_state *collector)
 		const char *what;
 		u64 count;
 	} lines[] = {
-		{ "threads not followed: their map was full; record fewer", losses->threads },
+		{ "threads not followed: there were over 65,536; record fewer", losses->threads },
+		{ "kernel stacks lost: their table was full", losses->kernel_stacks },
 		{ "stacks lost: the ring buffer was full; try --min-time", losses->stacks },
 		{ "blocks lost: the ring buffer was full; try --min-time", losses->blocks },
 	};
-	u64 no_room = collector->counts.no_room;
+	u64 no_room = places_nr_without_room(collector->tables.places);
 
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
 		recorder_add_loss(collector->recorder, lines[i].what, lines[i].count);
@@ -323,7 +329,7 @@ static int collector_finish(void *state, u64 end_ns)
 	}
 	take_deferred(&collector->deferred, blocked, nr_blocked);
 	result = read_events(collector, UINT64_MAX);
-	tallies_harvest(collector->tallies);
+	sums_harvest(collector->sums);
 	for (size_t i = 0; i < nr_blocked; i++)
 		add_unfinished(collector, &blocked[i], blocked[i].ended_ns ?: end_ns);
 	report_losses(collector);
@@ -336,7 +342,8 @@ static void collector_close(void *state)
 	struct bpf_state *collector = state;
 
 	ring_buffer__free(collector->events);
-	tallies_free(collector->tallies);
+	sums_free(collector->sums);
+	places_free(collector->tables.places);
 	hashmap_clear(&collector->deferred, free);
 	hashmap_clear(&collector->sent, free_sent);
 	program_close(&collector->program);
@@ -351,7 +358,10 @@ static char *open_tables(struct bpf_state *collector)
 					     collector, NULL);
 	if (!collector->events)
 		return loader_explain("map the BPF program's ring buffer", -errno);
-	collector->tallies = tallies_new(collector->recorder, skeleton->bss, &collector->counts);
+	collector->tables = (struct stack_tables){
+		collector->recorder, skeleton->bss, places_new(collector->recorder, skeleton->bss),
+	};
+	collector->sums = sums_new(&collector->tables);
 	return NULL;
 }
 
@@ -386,7 +396,7 @@ static int collector_follow(void *state, const struct change *change)
 
 const struct collector_ops bpf_collector = {
 	.name = "bpf",
-	.abilities = COLLECT_STACK_CHOICE,
+	.abilities = COLLECT_STACK_CHOICE | COLLECT_WAKERS,
 	.open = collector_open,
 	.follow = collector_follow,
 	.drain = collector_drain,

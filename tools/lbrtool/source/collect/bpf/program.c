@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 #include <bpf/libbpf.h>
 
@@ -12,6 +13,8 @@
 #include "util/error.h"
 
 #define KPROBE_PMU	PMU_DEVICES "/kprobe"
+#define NO_ADDRESSES	"--wakers needs the addresses in /proc/kallsyms: run as root, with " \
+			"kernel.kptr_restrict below 2"
 #define NO_LBR_STACKS	"--stacks lbr needs a CPU that records call stacks, and on a stock " \
 			"kernel a command to start: use --stacks auto"
 
@@ -102,6 +105,19 @@ static const char *choose_stacks(struct program *program, const struct collector
 	return probe ? probe->name : NULL;
 }
 
+/* Interrupts enter through stubs that lie side by side. Leaves 0 if addresses are hidden. */
+static void find_interrupt_entries(struct blocks_bpf__rodata *settings, const struct ksyms *ksyms)
+{
+	for (const struct ksym *symbol = ksyms->symbols; symbol < ksyms->symbols + ksyms->count;
+	     symbol++) {
+		if (!strstr(symbol->name, "asm_sysvec_") && !strstr(symbol->name, "asm_common_inter"))
+			continue;
+		settings->interrupt_entries = settings->interrupt_entries ?: symbol->address;
+		settings->interrupt_entries_size = symbol->address + symbol->size -
+						   settings->interrupt_entries;
+	}
+}
+
 static int load(struct blocks_bpf *skeleton, const struct collector_options *options)
 {
 	int nr_cpus = libbpf_num_possible_cpus();
@@ -111,6 +127,7 @@ static int load(struct blocks_bpf *skeleton, const struct collector_options *opt
 	bpf_map__set_max_entries(skeleton->maps.scratch, nr_cpus);
 	bpf_map__set_max_entries(skeleton->maps.wanted_pids, options->target.processes.count ?: 1);
 	bpf_program__set_autoload(skeleton->progs.after_switch, skeleton->rodata->defer_stacks);
+	bpf_program__set_autoload(skeleton->progs.on_waking, options->wakers);
 	return blocks_bpf__load(skeleton);
 }
 
@@ -136,8 +153,17 @@ static int name_targets(struct blocks_bpf *skeleton, const struct collector_opti
 	return error;
 }
 
+static int attach_program(struct bpf_link **link, const struct bpf_program *program)
+{
+	*link = bpf_program__attach(program);
+	return *link ? 0 : -errno;
+}
+
+/* The order matters: no fork may be missed, and the threads are found before their wakers. */
 static int attach(struct blocks_bpf *skeleton, const char *probe)
 {
+	typeof(skeleton->links) *links = &skeleton->links;
+	typeof(skeleton->progs) *programs = &skeleton->progs;
 	char nothing;
 	int error;
 
@@ -147,8 +173,15 @@ static int attach(struct blocks_bpf *skeleton, const char *probe)
 		if (!skeleton->links.after_switch)
 			return -errno;
 	}
-	error = blocks_bpf__attach(skeleton);
-	return error ?: loader_iterate(skeleton->links.find_threads, &nothing, sizeof(nothing));
+	error = attach_program(&links->on_exit, programs->on_exit) ?:
+		attach_program(&links->on_exec, programs->on_exec) ?:
+		attach_program(&links->on_new_task, programs->on_new_task) ?:
+		attach_program(&links->on_switch, programs->on_switch) ?:
+		attach_program(&links->find_threads, programs->find_threads) ?:
+		loader_iterate(links->find_threads, &nothing, sizeof(nothing));
+	if (error || !bpf_program__autoload(programs->on_waking))
+		return error;
+	return attach_program(&links->on_waking, programs->on_waking);
 }
 
 static char *load_and_attach(struct blocks_bpf *skeleton, const struct collector_options *options,
@@ -183,7 +216,11 @@ char *program_start(struct program *program, const struct collector_options *opt
 	set_filters(program->skeleton, options);
 	probe = choose_stacks(program, options, ksyms);
 	settings = program->skeleton->rodata;
-	if (options->stacks == STACKS_LBR && !settings->use_records && !settings->use_snapshots)
+	find_interrupt_entries(program->skeleton->rodata, ksyms);
+	program->skeleton->rodata->can_read_directly = kernel_has_function("bpf_rdonly_cast");
+	if (options->wakers && !settings->interrupt_entries)
+		why = xstrdup(NO_ADDRESSES);
+	else if (options->stacks == STACKS_LBR && !settings->use_records && !settings->use_snapshots)
 		why = xstrdup(NO_LBR_STACKS);
 	else
 		why = load_and_attach(program->skeleton, options, probe);
@@ -205,7 +242,9 @@ void program_stop(struct program *program)
 	struct blocks_bpf *skeleton = program->skeleton;
 
 	bpf_link__destroy(skeleton->links.on_switch);
+	bpf_link__destroy(skeleton->links.on_waking);
 	skeleton->links.on_switch = NULL;
+	skeleton->links.on_waking = NULL;
 }
 
 void program_close(struct program *program)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Part of blocks.bpf.c: recognizing the current task's stack, or sending it.
+ * Part of blocks.bpf.c: recognizing the current task's user stack, or sending it.
  * The functions that are not static are so that the verifier walks them once.
  */
 #ifndef LBRTOOL_SOURCE_COLLECT_BPF_STACKS_BPF_H
@@ -8,7 +8,6 @@
 
 #include "source/collect/bpf/threads.bpf.h"
 
-#define HASH_MULTIPLIER		0x9e3779b97f4a7c15ULL
 #define WAKEUP_BYTES		(256 << 10)
 #define RECORD_MAX_SIZE		(sizeof(struct lbr_stack_header) + \
 				 RECORD_MAX_ENTRIES * sizeof(struct lbr_stack_entry))
@@ -19,8 +18,8 @@ __setting bool use_records;
 __setting bool use_snapshots;
 
 /* User space writes these. A key of 0 is a free place. */
-__u64 tally_keys[NR_TALLIES];
-struct pattern patterns[NR_TALLIES];
+__u64 place_keys[NR_PLACES];
+struct pattern patterns[NR_PLACES];
 bool snapshots_stopped;
 
 /* By CPU. A per-CPU map cannot have values this large. Used with interrupts off. */
@@ -38,17 +37,12 @@ static __always_inline struct stack_event *this_scratch(void)
 	return bpf_map_lookup_elem(&scratch, &cpu);
 }
 
-static __always_inline __u64 mix(__u64 hash, __u64 value)
-{
-	return (hash + value) * HASH_MULTIPLIER;
-}
-
-/* What all blocks of a tally have in common, apart from the callers. */
+/* What tells places apart, besides the callers. */
 static __always_inline __u64 place_key(const struct thread_slot *slot, struct task_struct *task,
-				       __u64 ip, __u64 sp)
+				       __u8 state, __u64 ip, __u64 sp)
 {
 	const __u64 *comm = (const __u64 *)task->comm;
-	__u64 hash = mix(slot->serial << 8, slot->state);
+	__u64 hash = mix(slot->serial << 8, state);
 
 	hash = mix(mix(hash, comm[0]), comm[1]);
 	return mix(mix(hash ^ hash >> 32, ip), sp) | 1;
@@ -66,7 +60,7 @@ static __always_inline __u64 read_record(struct stack_event *stack, const struct
 	    header->status != LBR_STACK_STATUS_OK || header->mode != LBR_STACK_MODE_CALL_STACK ||
 	    header->flags & (LBR_STACK_FLAG_STALE | LBR_STACK_FLAG_FROZEN))
 		return 0;
-	hash = mix(place_key(slot, task, header->ip, header->sp), header->flags);
+	hash = mix(place_key(slot, task, slot->state, header->ip, header->sp), header->flags);
 	nr = opaque(header->nr_entries);
 	if (nr > RECORD_MAX_ENTRIES)
 		return 0;
@@ -79,15 +73,15 @@ static __always_inline __u64 read_record(struct stack_event *stack, const struct
 static __always_inline __u32 find_by_record(__u64 key)
 {
 #pragma unroll
-	for (int probe = 0; probe < TALLY_PROBES; probe++)
-		if (tally_keys[tally_index(key, probe)] == key)
-			return tally_index(key, probe);
-	return TALLY_NO_STACK;
+	for (int probe = 0; probe < TABLE_PROBES; probe++)
+		if (place_keys[probe_index(key, probe)] == key)
+			return probe_index(key, probe);
+	return PLACE_NO_STACK;
 }
 
 __noinline int pattern_holds(__u64 index, __u64 sp, __u64 fp)
 {
-	const struct pattern *pattern = &patterns[index % NR_TALLIES];
+	const struct pattern *pattern = &patterns[index % NR_PLACES];
 	struct stack_event *stack = this_scratch();
 	__u64 nr = opaque(pattern->nr_words);
 	void *span;
@@ -108,37 +102,39 @@ __noinline int pattern_holds(__u64 index, __u64 sp, __u64 fp)
 	return true;
 }
 
-__noinline int find_by_pattern(__u64 index)
+__noinline int find_by_pattern(__u64 index, __u8 state)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct pt_regs *regs = task_pt_regs(task);
 	__u64 sp = regs_sp(regs), fp = regs_fp(regs);
-	__u64 key = place_key(slot_at(index), task, regs_ip(regs), sp);
+	__u64 key = place_key(slot_at(index), task, state, regs_ip(regs), sp);
 
 	/* Stacks that end at the same place share a key. */
-	for (int probe = 0; probe < TALLY_PROBES; probe++) {
-		__u32 tally = tally_index(key, probe);
+	for (int probe = 0; probe < TABLE_PROBES; probe++) {
+		__u32 place = probe_index(key, probe);
 
-		if (tally_keys[tally] == key && pattern_holds(tally, sp, fp))
-			return tally;
+		if (place_keys[place] == key && pattern_holds(place, sp, fp))
+			return place;
 	}
-	return TALLY_NO_STACK;
+	return PLACE_NO_STACK;
 }
 
 static __always_inline void add_branches(struct stack_event *stack, const struct thread_slot *slot,
 					 struct task_struct *task)
 {
 	const __u32 entry_size = sizeof(struct lbr_stack_entry);
+	bool is_switch = stack->event.state != STATE_WAKING;
 	long size;
 
 	stack->branches_from = BRANCHES_NONE;
-	stack->record_key = use_records ? read_record(stack, slot, task) : 0;
+	/* A waker has not left its CPU, so its record is that of an earlier moment. */
+	stack->record_key = use_records && is_switch ? read_record(stack, slot, task) : 0;
 	if (stack->record_key) {
 		stack->branches_from = BRANCHES_RECORD;
 		return;
 	}
 	stack->header.nr_entries = 0;
-	if (!use_snapshots || snapshots_stopped)
+	if (!use_snapshots || !is_switch || snapshots_stopped)
 		return;
 	size = bpf_get_branch_snapshot(stack->data, SNAPSHOT_MAX_ENTRIES * entry_size, 0);
 	if (size > 0) {
@@ -195,7 +191,7 @@ static __always_inline bool put_in_ring(struct stack_event *stack, __u64 size)
 	return size <= sizeof(*stack) && !bpf_ringbuf_output(&events, stack, size, flags);
 }
 
-__noinline int send_stack(__u64 index)
+__noinline int send_stack(__u64 index, __u8 state, __u64 for_serial)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct stack_event *stack = this_scratch();
@@ -205,11 +201,13 @@ __noinline int send_stack(__u64 index)
 	/* In exec and exit, the registers belong to memory that is gone. */
 	if (!stack || slot->mm != (__u64)BPF_CORE_READ(task, mm) ||
 	    read_user_regs(&stack->regs, task))
-		return TALLY_NO_STACK;
+		return PLACE_NO_STACK;
 	describe(&stack->event, EVENT_STACK, slot, task, bpf_ktime_get_ns());
+	stack->event.state = state;
+	stack->for_serial = for_serial;
 	add_branches(stack, slot, task);
 	stack->slot = index;
-	stack->pattern_key = place_key(slot, task, stack->regs.ip, stack->regs.sp);
+	stack->pattern_key = place_key(slot, task, state, stack->regs.ip, stack->regs.sp);
 	stack->copy_start = stack->regs.sp - RED_ZONE;
 	stack->copy_size = 0;
 	stack->copy_holes = 0;
@@ -222,17 +220,18 @@ __noinline int send_stack(__u64 index)
 	       stack->header.nr_entries * sizeof(struct lbr_stack_entry) + stack->copy_size;
 	if (!put_in_ring(stack, size)) {
 		__sync_fetch_and_add(&losses.stacks, 1);
-		return TALLY_NO_STACK;
+		return PLACE_NO_STACK;
 	}
-	return TALLY_SENT;
+	return PLACE_SENT;
 }
 
-/* The tally of the current task's stack as it is in memory, or what became of the stack. */
-static __always_inline __u32 find_or_send(__u64 index, const struct thread_slot *slot)
+/* The place of the current task's stack as it is in memory, or what became of the stack. */
+static __always_inline __u32 find_or_send(__u64 index, const struct thread_slot *slot, __u8 state,
+					  __u64 for_serial)
 {
-	__u32 tally = slot->has_patterns ? find_by_pattern(index) : TALLY_NO_STACK;
+	__u32 place = slot->has_patterns ? find_by_pattern(index, state) : PLACE_NO_STACK;
 
-	return tally < NR_TALLIES ? tally : send_stack(index);
+	return place < NR_PLACES ? place : send_stack(index, state, for_serial);
 }
 
 #endif /* LBRTOOL_SOURCE_COLLECT_BPF_STACKS_BPF_H */
