@@ -66,6 +66,8 @@ install: $(TOOL)
 	install -D -m 755 $(TOOL) $(DESTDIR)$(PREFIX)/bin/lbrtool
 	install -D -m 644 lbrtool.1 $(DESTDIR)$(PREFIX)/share/man/man1/lbrtool.1
 	install -D -m 644 lbrtool.bash $(DESTDIR)$(PREFIX)/share/bash-completion/completions/lbrtool
+	sed 's|@PREFIX@|$(PREFIX)|' lbrtool-keep.service >$(OUT)/lbrtool-keep.service
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/systemd/system $(OUT)/lbrtool-keep.service
 
 # The compiler flags, for clang-tidy.
 flags: $(GENERATED)

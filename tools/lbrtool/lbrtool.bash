@@ -40,6 +40,8 @@ _lbrtool_value() {
 		;;
 	-f | --format) _lbrtool_words 'text json folded pprof trace html branches' ;;
 	--stacks) _lbrtool_words 'auto lbr copy' ;;
+	-g | --group) _lbrtool_words 'path process cgroup object' ;;
+	--sort) _lbrtool_words 'time blocks waiting longest' ;;
 	--state) _lbrtool_words 'D S R' ;;
 	--idle) _lbrtool_words 'show hide' ;;
 	--then) _lbrtool_words 'kill continue' ;;
@@ -50,7 +52,7 @@ _lbrtool_value() {
 	-p | --pid) _lbrtool_pids ;;
 	-o | --output) _lbrtool_paths -f "$current" ;;
 	-c | --cgroup) _lbrtool_paths -d "${current:-/sys/fs/cgroup/}" ;;
-	--comm | --grep) ;;
+	--comm | --grep | --filter | --keep | --save-* | --interval | --rounds) ;;
 	-n | --name | -d | --duration | --min-* | --observe | --timeout | --top | --ring-size) ;;
 	*) return 1 ;;
 	esac

@@ -54,19 +54,6 @@ static const char *parse_stacks(const char *text, void *choice)
 	return "give auto, lbr or copy";
 }
 
-/* Adds what @option needs to @abilities. Fails unless one source has them all. */
-static int require(const char *source, unsigned int *abilities, unsigned int ability,
-		   const char *option)
-{
-	const struct collector_ops *before = collector_find(source, *abilities);
-
-	*abilities |= ability;
-	if (collector_find(source, *abilities))
-		return 0;
-	return usage_error("record", "%s needs source %s, not %s", option,
-			   collector_find(NULL, ability)->name, before->name);
-}
-
 static const char *parse_size(const char *text, void *bytes)
 {
 	return parse_byte_count(text, bytes) && *(u64 *)bytes ? NULL :
@@ -94,17 +81,15 @@ static int check_keeping(struct record_options *options)
 static int check_options(struct record_options *options)
 {
 	const struct follow_request *follow = &options->follow;
-	unsigned int abilities = 0;
 
 	if (!follow->ids.count && !follow->all && !follow->cgroup && !follow->command)
 		return usage_error("record",
 				   "say what to record: -p PID, -a, --cgroup PATH or -- CMD");
-	if (follow_check(follow) || check_keeping(options) ||
-	    (follow->collect.wakers &&
-	     require(follow->source, &abilities, COLLECT_WAKERS, "--wakers")))
-		return EXIT_USAGE;
-	return follow->collect.stacks == STACKS_AUTO ? 0 :
-	       require(follow->source, &abilities, COLLECT_STACK_CHOICE, "--stacks");
+	if (follow->collect.stacks != STACKS_AUTO &&
+	    !collector_find(follow->source, COLLECT_STACK_CHOICE))
+		return usage_error("record", "--stacks needs source %s, not %s",
+				   collector_find(NULL, COLLECT_STACK_CHOICE)->name, follow->source);
+	return follow_check(follow) ?: check_keeping(options);
 }
 
 static int run(struct record_options *options)

@@ -50,20 +50,31 @@ static char *process_label(pid_t pid)
 	return label;
 }
 
-/* An address or a descriptor means something only within its process. */
+/* A file or a pipe is the same for all who wait on it. An address or a socket is one process's. */
+static char *name_object(const struct wait *wait, pid_t pid)
+{
+	const struct descriptor_set *set = &wait->resource.descriptors;
+	char *object, *label;
+
+	if (set->count == 1 && set->all->descriptor->kind == DESCRIPTOR_FILE &&
+	    wait->resource.kind != RESOURCE_PATH)
+		return xasprintf("%s%s", wait->resource.kind == RESOURCE_FILE_LOCK ? "a lock on " : "",
+				 set->all->descriptor->target);
+	object = wait_resource_in_words(wait);
+	label = object ? xasprintf("%s, in process %d", object, pid) : NULL;
+	free(object);
+	return label;
+}
+
 static char *object_label(const struct stay *stay)
 {
 	struct pid_list tids = { (pid_t[]){ stay->tid }, 1 };
 	struct snapshot snapshot = { };
-	char *object = NULL, *label = NULL;
+	char *label;
 
 	live_read_threads(&(struct live_options){ .native_only = true }, stay->pid, &tids,
 			  &snapshot);
-	if (snapshot.nr_threads && snapshot.threads->wait)
-		object = wait_resource_in_words(snapshot.threads->wait);
-	if (object)
-		label = xasprintf("%s, in process %d", object, stay->pid);
-	free(object);
+	label = snapshot.nr_threads ? name_object(wait_of(snapshot.threads), stay->pid) : NULL;
 	snapshot_clear(&snapshot);
 	return label;
 }

@@ -101,7 +101,8 @@ static void draw_rows(struct top_screen *screen, bool has_messages)
 	char *filter = escape_dup(screen->filter, ESCAPE_TERMINAL);
 
 	screen->selected = min_u64(screen->selected, max_u64(view->rows.count, 1) - 1);
-	screen->first_shown = min_u64(screen->first_shown, screen->selected);
+	screen->first_shown = min_u64(min_u64(screen->first_shown, screen->selected),
+				      max_u64(view->rows.count, height) - height);
 	if (screen->selected >= screen->first_shown + height)
 		screen->first_shown = screen->selected + 1 - height;
 

@@ -24,6 +24,10 @@ all_like "all its files are root's" "$(dpkg-deb -c lbrtool_*.deb | cut -d ' ' -f
 for prefix in staged/opt/lbr unpacked/usr; do
 	check "$prefix has the manual page" test -s "$prefix"/share/man/man1/lbrtool.1*
 	check "$prefix has the completion" test -s "$prefix/share/bash-completion/completions/lbrtool"
+	like "$prefix has a service that starts its own lbrtool" \
+		"$(<"$prefix/lib/systemd/system/lbrtool-keep.service")" \
+		"^ExecStart=/${prefix#*/}/bin/lbrtool record "
+	silent "which is off" find "$prefix" -name '*.wants'
 done
 
 must "$LBRVM" --smp 1 -- "$GUEST"

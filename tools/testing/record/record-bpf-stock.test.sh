@@ -11,7 +11,7 @@ refused() {
 }
 
 play stock none two_waits twins crowd bare_twins state short_lived past_end min_time \
-	min_time_past_end attach all cgroup namespace overflow registers \
+	min_time_past_end attach all cgroup namespace overflow registers colliding \
 	refuse_{no_privilege,capabilities,switched_off,no_lbr,no_btf}
 check_two_waits bpf
 check_twins twins "stacks with the same ip and sp are told apart"
@@ -29,10 +29,17 @@ unlike "$on: --state D has nothing else" "$(paths state)" '^(sleeping|runqueue)'
 check_deep short_lived "children that exec and exit have their mappings" 3
 check_twins short_lived "so has the program that their parent becomes"
 
+check_deep colliding "no thread is dropped because its id collides with others" 12
+
 stuck='^sleeping 1 [0-9]{9,} .* _*clone3?;start_thread;stuck;_*(libc_)?pause$'
 like "$on: a thread still blocked at the end counts" "$(paths past_end)" "$stuck"
 like "$on: it does with --min-time too" "$(paths min_time_past_end)" "$stuck"
 like "$on: --min-time keeps a long block" "$(paths min_time)" ' _start;.*;main;long_wait;nap;'
+check_kernel_frames min_time long_wait
+check_kernel_frames twins left
+is "$on: a long block is one slice of the timeline" \
+	"$("$LBRTOOL" report -f trace --state S --grep '^long_wait$' two_waits.data 2>/dev/null |
+		jq '[.traceEvents[] | select(.ph == "X")] | length')" 3
 all_like "$on: --min-time keeps no short one" \
 	"$(paths min_time_past_end | awk '{ print ($3 / $2 >= 500e6 ? "long" : "short"), $0 }')" '^long '
 
@@ -65,3 +72,4 @@ SMP=2 play debian none two_waits twins min_time
 check_two_waits bpf
 check_twins twins "stacks with the same ip and sp are told apart"
 like "$on: --min-time keeps a long block" "$(paths min_time)" ' _start;.*;main;long_wait;nap;'
+check_kernel_frames twins left

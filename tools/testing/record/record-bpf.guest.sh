@@ -189,6 +189,14 @@ scene_refuse_switched_off() { LBRTOOL_NO_BPF=1 record -- true; }
 scene_refuse_no_lbr() { record --stacks lbr -- true; }
 
 # The innermost frame of "odd-waits sized" can be unwound only from the register bp.
+# The BPF program's table has one home for all of these ids.
+scene_colliding() {
+	echo 4194304 >/proc/sys/kernel/pid_max
+	# shellcheck disable=SC2016 # for the inner shell
+	record --state S -- bash -c 'for i in {1..12}; do
+		echo $((i * 65536)) >/proc/sys/kernel/ns_last_pid; "$0" deep & done; wait' "$odd"
+}
+
 scene_registers() {
 	"$odd" sized >"$TAP_TMP/$scene" &
 	pid=$!

@@ -61,6 +61,13 @@ check_twins() {
 		"150 50"
 }
 
+# check_kernel_frames SCENE FUNCTION
+check_kernel_frames() {
+	all_like "$on: each sleep of $1 has its kernel frames" \
+		"$("$LBRTOOL" report -k -f folded --no-lines --state S --grep "^$2\$" "$1.data" \
+			2>/dev/null | grep ';nap;')" ';clock_nanosleep;entry_SYSCALL.*;do_nanosleep;schedule;'
+}
+
 check_summed() {
 	like "$on: blocks are summed in the kernel" "$(paths "$1")" ' summed .*;twins;left;'
 }

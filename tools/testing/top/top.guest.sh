@@ -53,7 +53,7 @@ screen_has() {
 # shows WHAT REGEX [KEY...]: presses the keys, and waits for the screen to match.
 shows() {
 	(($# == 2)) || tmux send-keys "${@:3}"
-	wait_until 100 screen_has "$2"
+	wait_until 40 screen_has "$2"
 	like "$1" "$(tmux capture-pane -p)" "$2"
 }
 
@@ -86,7 +86,7 @@ check_keys() {
 	shows "w runs why" "^Cause: $holder \(sleep\)" q w
 	shows "g groups by process" 'S [0-9]+ \(flock\): flock' q g
 	shows "by cgroup" ' 3 .* S /shop: ' g
-	shows "and by object" 'S .*/lock.*, in process [0-9]+: flock' g
+	shows "and by object" ' 3 .* S a lock on .*/lock: flock' g
 	shows "? lists the keys" 'sort by time, blocks' g '?'
 	shows "p pauses" '^PAUSED' q p
 	paused=$(tmux capture-pane -p)

@@ -22,8 +22,8 @@ for source in lbr bpf; do
 			[.total_ns == 2 * $all, .waiting, .frames[0].function]' "$source.json" | xargs)" \
 		'[true,2,flock] [true,2,flock]'
 	is "$source: their longest wait grows by the interval" "$(jq -s 'map(.rows[] |
-		select(.comm == "flock").max_ns) as [$first, $then] |
-		$then - $first == .[1].duration_ns' "$source.json")" true
+		select(.comm == "flock").max_ns) as [$first, $second] |
+		$second - $first == .[1].duration_ns' "$source.json")" true
 	is "$source: an idle server's sleep is left out, and counted" "$(tail -n 1 "$source.json" |
 		jq -c '[.hidden_idle_ns > 0, any(.rows[]; .comm == "redis-server" and
 			.state == "sleeping")]')" '[true,false]'

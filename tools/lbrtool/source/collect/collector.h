@@ -14,8 +14,7 @@ struct recorder;
 
 /* What only some collectors can do. */
 enum collector_ability {
-	COLLECT_WAKERS		= BIT(0),
-	COLLECT_STACK_CHOICE	= BIT(1),
+	COLLECT_STACK_CHOICE	= BIT(0),
 };
 
 /* For a collector that has more than one way to get a stack. */

@@ -204,7 +204,6 @@ static int lbr_finish(void *collector, u64 end_ns)
 
 const struct collector_ops lbr_collector = {
 	.name = "lbr",
-	.abilities = COLLECT_WAKERS,
 	.open = lbr_open,
 	.loses_setuid = true,
 	.follow = lbr_follow,

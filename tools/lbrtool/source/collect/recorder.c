@@ -35,8 +35,7 @@ const struct collector_ops *collector_find(const char *name, unsigned int abilit
 static int open_collector(struct recorder *recorder, const char *name)
 {
 	const struct collector_options *options = recorder->options;
-	unsigned int needed = (options->wakers ? COLLECT_WAKERS : 0) |
-			      (options->stacks != STACKS_AUTO ? COLLECT_STACK_CHOICE : 0);
+	unsigned int needed = options->stacks != STACKS_AUTO ? COLLECT_STACK_CHOICE : 0;
 	char *whys[ARRAY_SIZE(collectors)] = {};
 
 	for (size_t i = 0; collectors[i] && !recorder->collector; i++) {

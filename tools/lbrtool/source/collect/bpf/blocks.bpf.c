@@ -46,7 +46,7 @@ static __always_inline __u8 wanted_state(bool preempted, unsigned int state)
 static __always_inline void send_block(struct thread_slot *slot, struct task_struct *task,
 				       __u64 end_ns, __u64 length_ns)
 {
-	struct block_event block = {
+	struct ended_block block = {
 		.key = slot->key, .length_ns = length_ns, .runqueue_ns = slot->runqueue_ns,
 		.waker_pid = slot->waker_pid, .waker_tid = slot->waker_tid,
 	};

@@ -96,7 +96,7 @@ static void add_sent(const struct bpf_state *collector, u64 serial, struct keyed
 		keyed->waker_user = waker->stack;
 }
 
-static void on_block(struct bpf_state *collector, const struct block_event *sent)
+static void on_block(struct bpf_state *collector, const struct ended_block *sent)
 {
 	const struct event *event = &sent->event;
 	struct keyed_block keyed = {
@@ -396,7 +396,7 @@ static int collector_follow(void *state, const struct change *change)
 
 const struct collector_ops bpf_collector = {
 	.name = "bpf",
-	.abilities = COLLECT_STACK_CHOICE | COLLECT_WAKERS,
+	.abilities = COLLECT_STACK_CHOICE,
 	.open = collector_open,
 	.follow = collector_follow,
 	.drain = collector_drain,

@@ -159,7 +159,7 @@ static inline __u32 probe_index(__u64 hash, __u32 probe)
 
 enum event_type {
 	EVENT_STACK,		/* struct stack_event */
-	EVENT_BLOCK,		/* struct block_event: one that is not summed is over */
+	EVENT_BLOCK,		/* struct ended_block: one that is not summed is over */
 	EVENT_FIRST_RUN,
 	EVENT_GONE,		/* exit or exec: the serial is dead */
 };
@@ -175,7 +175,7 @@ struct event {
 	char comm[16];
 };
 
-struct block_event {
+struct ended_block {
 	struct event event;
 	union block_key key;
 	__u64 length_ns;
