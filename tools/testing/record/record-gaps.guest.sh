@@ -196,6 +196,7 @@ scene_arming() {
 	./lbrtool disarm --default --cgroup armed
 
 	rm "$name.data"
+	start ./odd-waits moves
 	begin -p "$pid"
 	kill -KILL "$recorder"
 	wait "$recorder" 2>/dev/null
