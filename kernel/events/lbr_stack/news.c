@@ -60,7 +60,7 @@ void lbr_stack_save_news(struct lbr_stack_record *rec, const struct lbr_news *ne
 		room[i].to = delta->branches[i].to;
 	}
 	calls->saved_calls = delta->nr;
-	calls->saved_returns = min(delta->returns, (unsigned int)U16_MAX);
+	calls->saved_returns = min_t(unsigned int, delta->returns, U16_MAX);
 }
 
 void lbr_stack_restore_news(struct lbr_calls *calls, struct lbr_news *news)

@@ -82,7 +82,8 @@ static bool passes(const struct stay *stay, const struct row_choice *choice)
 
 	return !text || strcasestr(stay->path->place->comm, text) ||
 	       strcasestr(stay->labels[choice->grouping] ?: "", text) ||
-	       has_function(stay->path->place->user, text) || has_function(stay->path->kernel, text);
+	       has_function(stay->path->place->user, text) ||
+	       has_function(stay->path->kernel, text);
 }
 
 static int compare_stays(const void *left, const void *right)
@@ -95,8 +96,9 @@ static int compare_stays(const void *left, const void *right)
 static u64 figure_of(const struct row *row, enum row_order order)
 {
 	const struct wait_figures *all = &row->figures;
+	const u64 by_order[] = { all->time_ns, all->count, all->nr_waiting, all->longest_ns };
 
-	return (u64[NR_ORDERS]){ all->time_ns, all->count, all->nr_waiting, all->longest_ns }[order];
+	return by_order[order];
 }
 
 static int compare_rows(const void *left, const void *right, void *order)

@@ -8,25 +8,31 @@
 /* A wrapper, and the lock or join that called it, are among this many innermost sites. */
 #define WRAPPER_SITES 6
 
-/* Each word has a space on both sides. */
-static const char * const calls[] = {
-	[AWAITED_INPUT] = " poll ppoll select pselect pselect6 read readv recv recvfrom recvmsg "
-			 "recvmmsg msgrcv mq_timedreceive io_getevents io_pgetevents "
-			 "io_uring_enter futex futex_time32 futex_waitv pthread_cond_wait "
-			 "pthread_cond_timedwait pthread_cond_clockwait sem_wait sem_timedwait ",
-	[AWAITED_EVENT] = " accept accept4 epoll_wait epoll_pwait epoll_pwait2 pause sigsuspend "
-			 "rt_sigsuspend sigtimedwait rt_sigtimedwait ",
-	[AWAITED_TIME] = " nanosleep nanosleep_time32 clock_nanosleep clock_nanosleep_time32 ",
-	[AWAITED_CHILD] = " wait4 waitid waitpid ",
+static const char * const *calls[] = {
+	[AWAITED_INPUT] = (const char * const []){
+		"poll", "ppoll", "select", "pselect", "pselect6", "read", "readv", "recv",
+		"recvfrom", "recvmsg", "recvmmsg", "msgrcv", "mq_timedreceive", "io_getevents",
+		"io_pgetevents", "io_uring_enter", "futex", "futex_time32", "futex_waitv",
+		"pthread_cond_wait", "pthread_cond_timedwait", "pthread_cond_clockwait",
+		"sem_wait", "sem_timedwait", NULL
+	},
+	[AWAITED_EVENT] = (const char * const []){
+		"accept", "accept4", "epoll_wait", "epoll_pwait", "epoll_pwait2", "pause",
+		"sigsuspend", "rt_sigsuspend", "sigtimedwait", "rt_sigtimedwait", NULL
+	},
+	[AWAITED_TIME] = (const char * const []){
+		"nanosleep", "nanosleep_time32", "clock_nanosleep", "clock_nanosleep_time32", NULL
+	},
+	[AWAITED_CHILD] = (const char * const []){
+		"wait4", "waitid", "waitpid", NULL
+	},
 };
 
 static enum awaited awaited_by_call(const char *name)
 {
-	size_t length = strlen(name);
-
-	for (size_t awaited = AWAITED_INPUT; length && awaited < ARRAY_SIZE(calls); awaited++)
-		for (const char *at = calls[awaited]; (at = strstr(at + 1, name));)
-			if (at[-1] == ' ' && at[length] == ' ')
+	for (size_t awaited = AWAITED_INPUT; awaited < ARRAY_SIZE(calls); awaited++)
+		for (const char * const *call = calls[awaited]; *call; call++)
+			if (!strcmp(*call, name))
 				return awaited;
 	return AWAITED_OTHER;
 }

@@ -32,7 +32,8 @@ struct nesting nesting_of(const struct site_list *user)
 	for (size_t i = 0; i < user->depth; i++) {
 		const struct site *site = user->sites[i];
 
-		if ((site->kind == SITE_FUNCTION || site->kind == SITE_RUNTIME) && !is_in_libc(site))
+		if ((site->kind == SITE_FUNCTION || site->kind == SITE_RUNTIME) &&
+		    !is_in_libc(site))
 			*array_add(nesting.functions, nesting.depth) = hash_function(site);
 	}
 	return nesting;

@@ -50,8 +50,8 @@ void stall_watch_forget_thread(struct stall_watch *watch, pid_t tid)
 
 void stall_watch_acquit(struct stall_watch *watch, const struct long_block_list *idle)
 {
-	for (size_t i = 0; i < idle->count; i++)
-		hashmap_insert(&watch->idle_places, &idle->all[i].place, sizeof(u64))->value = watch;
+	for (const struct long_block *each = idle->all; each < idle->all + idle->count; each++)
+		hashmap_insert(&watch->idle_places, &each->place, sizeof(u64))->value = watch;
 }
 
 void stall_watch_free(struct stall_watch *watch)

@@ -38,7 +38,7 @@ void stall_watch_acquit(struct stall_watch *watch, const struct long_block_list 
 void stall_watch_free(struct stall_watch *watch);
 
 struct stall_trial {
-	struct block_sink sink;	/* takes the blocks and tasks of a stretch with the suspects in it */
+	struct block_sink sink;	/* takes a stretch of time with the suspects in it */
 	struct long_block_list *suspects;
 	struct hashmap names;
 	struct profile *profile;

@@ -50,7 +50,7 @@ void timeline_add(struct timeline *timeline, const struct block *block, const st
 
 	add_span(timeline, &span);
 	while (timeline->spans.count > TIMELINE_SPANS + timeline->extra_room) {
-		/* At the last shift, all spans differ in thread, path or waker, and cannot merge. */
+		/* At the last shift, spans differ in thread, path or waker, and cannot merge. */
 		if (timeline->shift == LAST_SHIFT)
 			timeline->extra_room += TIMELINE_SPANS;
 		else

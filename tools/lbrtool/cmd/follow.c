@@ -5,13 +5,12 @@
 #include <unistd.h>
 
 #include "cmd/follow.h"
-#include "cmd/options.h"
 #include "host/proc.h"
 #include "util/error.h"
 
 atomic_bool follow_must_stop;
 
-const char *follow_option_pids(const char *text, void *value)
+static const char *parse_pids(const char *text, void *value)
 {
 	struct follow_request *request = value;
 
@@ -24,11 +23,38 @@ const char *follow_option_pids(const char *text, void *value)
 	return NULL;
 }
 
-const char *follow_option_source(const char *text, void *string)
+static const char *parse_source(const char *text, void *string)
 {
 	if (!strcmp(text, "auto"))
 		return option_text(NULL, string);
 	return collector_find(text, 0) ? option_text(text, string) : "there is no such source";
+}
+
+int follow_parse(struct follow_request *request, int argc, char **argv, const char *help,
+		 const struct cmd_option *own)
+{
+	struct cmd_option options[MAX_OPTIONS + 1] = {
+		{ "pid", 'p', request, .parse = parse_pids },
+		{ "tree", 0, .value = &request->tree },
+		{ "all", 'a', .value = &request->all },
+		{ "cgroup", 'c', &request->cgroup, .parse = option_text },
+		{ "wakers", 0, .value = &request->collect.wakers },
+		{ "native", 0, .value = &request->collect.native_only },
+		{ "state", 0, &request->collect.wait_kinds, .parse = option_wait_kinds },
+		{ "min-time", 0, &request->collect.min_ns, .parse = option_time },
+		{ "source", 0, &request->source, .parse = parse_source },
+	};
+	int status;
+
+	for (size_t i = 0; i < MAX_OPTIONS && own->name; i++)
+		if (!options[i].name)
+			options[i] = *own++;
+	request->argv = argv;
+	request->collect.wait_kinds = ALL_WAIT_KINDS;
+	status = options_parse(argc, argv, help, options, true);
+	if (status == OPTIONS_PARSED && optind < argc)
+		request->command = argv + optind;
+	return status;
 }
 
 int follow_check(const struct follow_request *request)

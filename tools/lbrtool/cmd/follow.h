@@ -3,6 +3,7 @@
 #ifndef LBRTOOL_CMD_FOLLOW_H
 #define LBRTOOL_CMD_FOLLOW_H
 
+#include "cmd/options.h"
 #include "host/child.h"
 #include "source/collect/recorder.h"
 
@@ -26,22 +27,9 @@ struct follow_request {
 	char **argv;		/* of the lbrtool command */
 };
 
-/* Parsers of options. The first takes the request. */
-const char *follow_option_pids(const char *text, void *request);
-const char *follow_option_source(const char *text, void *string);
-
-/* For a table of options. */
-#define FOLLOW_OPTIONS(request) \
-	{ "pid", 'p', (request), .parse = follow_option_pids }, \
-	{ "tree", 0, .value = &(request)->tree }, \
-	{ "all", 'a', .value = &(request)->all }, \
-	{ "cgroup", 'c', &(request)->cgroup, .parse = option_text }, \
-	{ "wakers", 0, .value = &(request)->collect.wakers }, \
-	{ "native", 0, .value = &(request)->collect.native_only }, \
-	{ "state", 0, &(request)->collect.wait_kinds, .parse = option_wait_kinds }, \
-	{ "min-time", 0, &(request)->collect.min_ns, .parse = option_time }, \
-	{ "source", 0, &(request)->source, .parse = follow_option_source }
-
+/* As options_parse(), with the shared options beside the command's @own, and then a command. */
+int follow_parse(struct follow_request *request, int argc, char **argv, const char *help,
+		 const struct cmd_option *own);
 /* Returns 0, or EXIT_USAGE after a message. */
 int follow_check(const struct follow_request *request);
 /* Sets request->collect.target. Returns 0, or -1 after a message. */

@@ -11,7 +11,6 @@
 #include "util/number.h"
 #include "view/view.h"
 
-#define MAX_OPTIONS	32
 #define STATE_LETTERS	"RSD" RARE_STATES
 /* getopt_long() gives an option without a letter as this plus its index. */
 #define NO_LETTER	256

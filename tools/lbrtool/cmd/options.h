@@ -20,7 +20,8 @@ struct cmd_option {
 	bool text_is_optional;	/* @text is then NULL if there is none */
 };
 
-#define OPTIONS_PARSED (-1)
+#define MAX_OPTIONS	32
+#define OPTIONS_PARSED	(-1)
 
 /*
  * Adds --help. Returns OPTIONS_PARSED, with optind at the first argument; or the

@@ -37,7 +37,7 @@ static const char usage[] =
 	"  lbrtool record -a --state D --min-time 10ms\n"
 	"  lbrtool record --cgroup system.slice/redis.service --keep 30s --save-on 1s\n";
 
-#define DEFAULT_SAVE_LIMIT (1ULL << 30)
+#define DEFAULT_SAVE_LIMIT BIT(30)
 
 static const char *parse_stacks(const char *text, void *choice)
 {
@@ -68,8 +68,8 @@ static int check_keeping(struct record_options *options)
 		return keep->save_on_ns || keep->gap_ns || keep->limit_bytes ?
 		       usage_error("record", "the --save options need --keep TIME") : 0;
 	if (keep->save_on_ns >= keep->length_ns || keep->gap_ns > keep->length_ns)
-		return usage_error("record", "--keep must be longer than %s, to hold the stall",
-				   keep->save_on_ns >= keep->length_ns ? "--save-on" : "--save-gap");
+		return usage_error("record", "--keep must be longer than --save-%s, to hold the stall",
+				   keep->save_on_ns >= keep->length_ns ? "on" : "gap");
 	if (!strcmp(options->output, "-"))
 		return usage_error("record", "--keep writes a file for each save; -o names them");
 	keep->gap_ns = keep->gap_ns ?: keep->length_ns;
@@ -88,7 +88,8 @@ static int check_options(struct record_options *options)
 	if (follow->collect.stacks != STACKS_AUTO &&
 	    !collector_find(follow->source, COLLECT_STACK_CHOICE))
 		return usage_error("record", "--stacks needs source %s, not %s",
-				   collector_find(NULL, COLLECT_STACK_CHOICE)->name, follow->source);
+				   collector_find(NULL, COLLECT_STACK_CHOICE)->name,
+				   follow->source);
 	return follow_check(follow) ?: check_keeping(options);
 }
 
@@ -103,12 +104,9 @@ static int run(struct record_options *options)
 
 int cmd_record(int argc, char **argv)
 {
-	struct record_options request = {
-		{ .collect.wait_kinds = ALL_WAIT_KINDS, .argv = argv }, .output = DEFAULT_RECORDING,
-	};
+	struct record_options request = { .output = DEFAULT_RECORDING };
 	struct follow_request *follow = &request.follow;
 	const struct cmd_option options[] = {
-		FOLLOW_OPTIONS(follow),
 		{ "output", 'o', &request.output, .parse = option_name },
 		{ "duration", 'd', &request.duration_ns, .parse = option_time_above_zero },
 		{ "stacks", 0, &follow->collect.stacks, .parse = parse_stacks },
@@ -118,10 +116,8 @@ int cmd_record(int argc, char **argv)
 		{ "save-limit", 0, &request.keep.limit_bytes, .parse = parse_size },
 		{ }
 	};
-	int status = options_parse(argc, argv, usage, options, true);
+	int status = follow_parse(follow, argc, argv, usage, options);
 
-	if (optind < argc)
-		follow->command = argv + optind;
 	if (status == OPTIONS_PARSED)
 		status = check_options(&request) ?: run(&request);
 	follow_release(follow);

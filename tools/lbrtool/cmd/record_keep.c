@@ -260,7 +260,8 @@ int record_keep(struct record_options *options)
 	}
 	if (keeper.recorder)
 		result = child_release(&keeper.child) ?:
-			 recorder_find_sleepers(keeper.recorder, &follow_must_stop) ?: keep(&keeper);
+			 recorder_find_sleepers(keeper.recorder, &follow_must_stop) ?:
+			 keep(&keeper);
 	await_worker(&keeper, 0);
 	child_dismiss(&keeper.child);
 	recorder_close(keeper.recorder);

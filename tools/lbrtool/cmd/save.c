@@ -51,8 +51,8 @@ char *save_find_prefix(const char *output)
 		pr_err("--keep writes a file for each save, so %s cannot take them", output);
 		return NULL;
 	}
-	prefix = is_directory || has_slash ?
-		 xasprintf("%s%s" DEFAULT_RECORDING, output, has_slash ? "" : "/") : xstrdup(output);
+	prefix = xasprintf("%s%s%s", output, is_directory && !has_slash ? "/" : "",
+			   is_directory || has_slash ? DEFAULT_RECORDING : "");
 	/* Find out now, and not in the middle of an incident, whether a save can be made. */
 	name = new_name(prefix);
 	error = output_open(&trial, name, OUTPUT_RECORDING, 0);

@@ -29,7 +29,8 @@ static ssize_t send_message(void *cookie __maybe_unused, const char *text, size_
 
 	for (size_t done = 0; done < size && sent > 0; done += sent) {
 		stalled = !fd_is_writable(STDERR_FILENO, stalled ? 0 : MESSAGE_PATIENCE_NS);
-		sent = stalled ? 0 : write(STDERR_FILENO, text + done, min_u64(size - done, PIPE_BUF));
+		sent = stalled ? 0 :
+		       write(STDERR_FILENO, text + done, min_u64(size - done, PIPE_BUF));
 	}
 	return (ssize_t)size;
 }

@@ -99,16 +99,12 @@ static int run_batch(struct top *top, bool json, u64 nr_rows)
 
 int cmd_top(int argc, char **argv)
 {
-	struct top top = {
-		{ .collect.wait_kinds = ALL_WAIT_KINDS, .argv = argv },
-		.interval_ns = DEFAULT_INTERVAL_NS,
-	};
+	struct top top = { .interval_ns = DEFAULT_INTERVAL_NS };
 	bool batch = !isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO), json = false;
 	struct follow_request *follow = &top.follow;
 	enum idle_choice idle = IDLE_HIDE;
 	u64 nr_rows = ROWS_UNSET;
 	const struct cmd_option options[] = {
-		FOLLOW_OPTIONS(follow),
 		{ "interval", 'i', &top.interval_ns, .parse = option_time_above_zero },
 		{ "rounds", 'n', &top.nr_rounds, .parse = parse_rounds },
 		{ "batch", 'b', .value = &batch },
@@ -120,15 +116,12 @@ int cmd_top(int argc, char **argv)
 		{ "idle", 0, &idle, .parse = option_idle },
 		{ }
 	};
-	int status = options_parse(argc, argv, usage, options, true), error;
+	int status = follow_parse(follow, argc, argv, usage, options), error;
 
 	top.view.choice.with_idle = idle == IDLE_SHOW;
-	if (status == OPTIONS_PARSED && optind < argc) {
-		follow->command = argv + optind;
-		/* show and why take a process here, so do not run its name as a command. */
-		if (strcmp(argv[optind - 1], "--") != 0)
-			status = usage_error("top", "give -p before a process, or -- before a command");
-	}
+	/* show and why take a process here, so do not run its name as a command. */
+	if (follow->command && strcmp(follow->command[-1], "--") != 0)
+		status = usage_error("top", "give -p before a process, or -- before a command");
 	if (status == OPTIONS_PARSED)
 		status = follow_check(follow) ?: OPTIONS_PARSED;
 	if (status == OPTIONS_PARSED) {

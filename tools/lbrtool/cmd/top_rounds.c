@@ -54,12 +54,12 @@ static char *process_label(pid_t pid)
 static char *name_object(const struct wait *wait, pid_t pid)
 {
 	const struct descriptor_set *set = &wait->resource.descriptors;
+	bool is_lock = wait->resource.kind == RESOURCE_FILE_LOCK;
 	char *object, *label;
 
 	if (set->count == 1 && set->all->descriptor->kind == DESCRIPTOR_FILE &&
 	    wait->resource.kind != RESOURCE_PATH)
-		return xasprintf("%s%s", wait->resource.kind == RESOURCE_FILE_LOCK ? "a lock on " : "",
-				 set->all->descriptor->target);
+		return xasprintf("%s%s", is_lock ? "a lock on " : "", set->all->descriptor->target);
 	object = wait_resource_in_words(wait);
 	label = object ? xasprintf("%s, in process %d", object, pid) : NULL;
 	free(object);

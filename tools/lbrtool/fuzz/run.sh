@@ -81,7 +81,8 @@ seed_process() {
 	: >intact
 	for seed in 1 2 3 4 5 6; do
 		awk -v seed=$seed 'BEGIN {
-			srand(seed); while (size++ < 3 ^ (seed + 3)) printf "%c", 1 + int(rand() * 255)
+			srand(seed)
+			while (size++ < 3 ^ (seed + 3)) printf "%c", 1 + int(rand() * 255)
 		}' >"damage-$seed"
 	done
 }
@@ -112,7 +113,7 @@ seed_go_table() {
 seed_java() {
 	javac -J-XX:TieredStopAtLevel=1 -d ../classes "$programs/Server.java"
 	seed_process java -Xbatch -XX:CompileThresholdScaling=0.1 -XX:TieredStopAtLevel=1 \
-		-cp ../classes Server server
+		-cp ../classes Server "server"
 }
 
 seed_node() {

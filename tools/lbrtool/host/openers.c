@@ -130,11 +130,11 @@ const struct openers *openers_that_may(const struct openers *openers, bool write
 	sorted = xcalloc(2, sizeof(*sorted));
 	for (size_t i = 0; i < openers->count; i++) {
 		struct opener *opener = &openers->all[i];
+		struct opener copy = { opener->pid, opener->tid, opener->fd, NULL };
 
 		for (int writes = 0; writes <= 1; writes++)
 			if (opener_may(opener, writes))
-				*array_add(sorted[writes].all, sorted[writes].count) =
-					(struct opener){ opener->pid, opener->tid, opener->fd, NULL };
+				*array_add(sorted[writes].all, sorted[writes].count) = copy;
 	}
 	((struct openers *)openers)->by_access = sorted;
 	return &sorted[write];

@@ -50,7 +50,9 @@ static bool send_request(int fd, int family)
 			struct unix_diag_req local;
 		};
 	} request = {
-		.header = { sizeof(request), SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST | NLM_F_DUMP, 0, 0 },
+		.header = {
+			sizeof(request), SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST | NLM_F_DUMP, 0, 0,
+		},
 		.inet = {
 			.sdiag_family = family,
 			.sdiag_protocol = IPPROTO_TCP,

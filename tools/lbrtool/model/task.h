@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A runtime task is scheduled by a language runtime, not the kernel: a goroutine or asyncio task. */
+/* A task that a language runtime schedules, and not the kernel: a goroutine or asyncio task. */
 #ifndef LBRTOOL_MODEL_TASK_H
 #define LBRTOOL_MODEL_TASK_H
 

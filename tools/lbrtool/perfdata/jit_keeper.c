@@ -137,7 +137,7 @@ static bool put_line(struct perfdata_writer *writer, const struct jit_line *line
 	for (at = first; at < nr_used && used[at].address - line->start < line->size; at++)
 		if (writer)
 			names_put(writer, NAMES_JIT_FUNCTION,
-				  (u64[3]){ used[at].address, line->after_ns, line->seen_ns },
+				  (u64[3]) { used[at].address, line->after_ns, line->seen_ns },
 				  line->name, NULL);
 	return at > first;
 }
@@ -158,7 +158,7 @@ static void put_process(struct perfdata_writer *writer, const struct jit_process
 	if (put_line(NULL, &map->stump, used, nr_used))
 		stump = xasprintf("the JIT map of process %d " JIT_MAP_STUMP, process->pid);
 	names_put(writer, NAMES_JIT_PROCESS,
-		  (u64[3]){ process->pid, process->from_ns, process->until_ns },
+		  (u64[3]) { process->pid, process->from_ns, process->until_ns },
 		  map->problem ?: stump, NULL);
 	for (size_t i = 0; i < map->nr_lines; i++)
 		put_line(writer, &map->lines[i], used, nr_used);

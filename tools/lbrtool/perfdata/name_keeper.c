@@ -96,7 +96,7 @@ static void put_function(struct perfdata_writer *writer, struct dso *dso, u64 of
 	    hashmap_get(written, &symbol.start, sizeof(symbol.start)))
 		return;
 	hashmap_insert(written, &symbol.start, sizeof(symbol.start))->value = dso;
-	names_put(writer, NAMES_FUNCTION, (u64[3]){ symbol.start, symbol.size, symbol.is_plt },
+	names_put(writer, NAMES_FUNCTION, (u64[3]) { symbol.start, symbol.size, symbol.is_plt },
 		  symbol.name, raw_name);
 }
 
@@ -106,9 +106,9 @@ static void put_frame(struct perfdata_writer *writer, struct dso *dso, u64 offse
 	size_t nr_lines = dso_source_lines(dso, offset, &lines);
 
 	if (dso_is_outermost(dso, offset))
-		names_put(writer, NAMES_OUTERMOST, (u64[3]){ offset }, NULL, NULL);
+		names_put(writer, NAMES_OUTERMOST, (u64[3]) { offset }, NULL, NULL);
 	for (size_t i = 0; i < nr_lines; i++)
-		names_put(writer, NAMES_LINE, (u64[3]){ offset, i, lines[i].line },
+		names_put(writer, NAMES_LINE, (u64[3]) { offset, i, lines[i].line },
 			  lines[i].function, lines[i].file);
 }
 
@@ -120,7 +120,7 @@ static void put_file(struct perfdata_writer *writer, struct dso *dso, const stru
 
 	if (!dso_can_be_kept(dso))
 		return;
-	names_put(writer, NAMES_FILE, (u64[3]){ dso_stamp(dso) }, dso_path(dso), dso_build_id(dso));
+	names_put(writer, NAMES_FILE, (u64[3]) { dso_stamp(dso) }, dso_path(dso), dso_build_id(dso));
 	for (size_t i = 0; dso_describe_code_segment(dso, i, &segment[0], &segment[1]); i++)
 		names_put(writer, NAMES_CODE_SEGMENT, segment, NULL, NULL);
 	for (size_t at = 0; (place = hashmap_next(places, &at));) {
@@ -152,7 +152,7 @@ void name_keeper_finish(struct name_keeper *keeper, struct perfdata_writer *writ
 	for (size_t at = 0; !error && (file = hashmap_next(&keeper->files, &at));)
 		put_file(writer, *(struct dso **)file->key, file->value);
 	if (writer_size(writer) > start)
-		names_put(writer, NAMES_END, (u64[3]){ writer_size(writer) - start }, NULL, NULL);
+		names_put(writer, NAMES_END, (u64[3]) { writer_size(writer) - start }, NULL, NULL);
 	hashmap_clear(&keeper->files, free_places);
 	free(keeper);
 }

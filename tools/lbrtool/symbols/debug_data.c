@@ -150,7 +150,8 @@ static int inflate_zstd(struct dso *dso, Elf *elf)
 	int copy = elf_inflate_zstd(elf, &failed);
 
 	if (failed)
-		dso_warn(dso, "%s lacks source lines: its debug data is compressed with zstd, and is damaged or too large",
+		dso_warn(dso,
+			 "%s lacks source lines: its debug data is compressed with zstd, and is damaged or too large",
 			 dso->id.path);
 	return copy;
 }
@@ -183,7 +184,8 @@ static int find_debug_file(Dwfl_Module *module, void **context, const char *name
 		fd = dwfl_standard_find_debuginfo(module, context, name, base, NULL, NULL, 0,
 						  found);
 	if (fd < 0 && is_shared)
-		dso_warn(dso, "%s lacks some inlined calls and source files: %s, which its debug data shares with other files, is missing or of another build",
+		dso_warn(dso,
+			 "%s lacks some inlined calls and source files: %s, which its debug data shares with other files, is missing or of another build",
 			 dso->id.path, link);
 	if (fd >= 0 && !is_shared)
 		note_debug_path(dso, fd);

@@ -19,7 +19,8 @@
 #define VDSO_MAX_SIZE	(64UL << 10)
 #define MAY_HAVE_CHANGED \
 	"may have changed since it was recorded without a build id, so its frames get no names; "
-#define REPLACED	"was deleted or replaced, so its frames get no names; only root can read it, while its process runs"
+#define REPLACED \
+	"was deleted or replaced, so its frames get no names; only root can read it, while its process runs"
 
 bool path_is_deleted(const char *path)
 {
@@ -192,7 +193,8 @@ static bool open_executable(struct dso *dso)
 	char link[32];
 
 	snprintf(link, sizeof(link), "/proc/%d/exe", dso->id.pid);
-	return link_is(AT_FDCWD, link, dso->id.path) && dso_try_file(dso, root_open_file(NULL, link));
+	return link_is(AT_FDCWD, link, dso->id.path) &&
+	       dso_try_file(dso, root_open_file(NULL, link));
 }
 
 struct mapped_file_job {
@@ -321,7 +323,8 @@ bool dso_find_file(struct dso *dso)
 
 	if (!strcmp(path, "[vdso]")) {
 		found = open_vdso(dso) || open_in_perf_cache(dso, "vdso");
-		dso->problem = "of that kernel or process is not at hand, so its frames get no names";
+		dso->problem =
+			"of that kernel or process is not at hand, so its frames get no names";
 		return found;
 	}
 	if (path[0] != '/')

@@ -44,10 +44,10 @@ static struct cfi_row *make_row(s32 frame_size, bool outermost)
 		*rule = (struct cfi_rule){ rule->own_ops, 1, { { .atom = DW_OP_drop } } };
 	rule = &row->rules[COLUMN_SP];
 	rule->nr_ops = 0;
-	rule->own_ops[0] = (Dwarf_Op){ DW_OP_bregx, COLUMN_SP, frame_size + sizeof(u64), 0 };
+	rule->own_ops[0] = (Dwarf_Op) { DW_OP_bregx, COLUMN_SP, frame_size + sizeof(u64), 0 };
 	row->cfa_ops = rule->own_ops;
 	rule = &row->rules[COLUMN_RETURN];
-	rule->own_ops[0] = (Dwarf_Op){ DW_OP_bregx, COLUMN_SP, frame_size, 0 };
+	rule->own_ops[0] = (Dwarf_Op) { DW_OP_bregx, COLUMN_SP, frame_size, 0 };
 	return row;
 }
 

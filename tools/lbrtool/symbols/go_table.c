@@ -34,16 +34,16 @@ struct go_record {
 	u32 entry, name, arguments, defer_return, frame_sizes, files, lines, nr_values, unit;
 };
 
-static struct bytes from(struct bytes bytes, u64 offset)
+static struct bytes from(struct bytes all, u64 offset)
 {
-	bytes_take(&bytes, offset);
-	return bytes;
+	bytes_take(&all, offset);
+	return all;
 }
 
-static u64 number_at(struct bytes bytes, u64 offset, size_t size)
+static u64 number_at(struct bytes all, u64 offset, size_t size)
 {
-	bytes = from(bytes, offset);
-	return bytes_number(&bytes, size);
+	all = from(all, offset);
+	return bytes_number(&all, size);
 }
 
 static const char *string_at(struct bytes bytes, u64 offset)

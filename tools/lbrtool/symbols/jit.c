@@ -107,7 +107,8 @@ static struct symtab_entry *find_undisputed(struct dso *dso, u64 address)
 		if (address - entries[count].symbol.start >= entries[count].symbol.size)
 			continue;
 		if (found && strcmp(found->raw_name, entries[count].raw_name) != 0) {
-			warn_once(dso, "has several functions at one address and no times, so those frames get no names; 'lbrtool record' can tell them apart");
+			warn_once(dso,
+				  "has several functions at one address and no times, so those frames get no names; 'lbrtool record' can tell them apart");
 			return NULL;
 		}
 		found = &entries[count];

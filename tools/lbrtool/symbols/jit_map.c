@@ -119,15 +119,17 @@ static const char *find_fault(const struct jit_map *map, const struct stat *file
 	if (is_older_than_process(map, file))
 		return "is older than the process";
 	if (timespec_ns(file->st_mtim) > map->latest_ns)
-		return "was written after the recording, perhaps by a later process with that pid; if not, touch the recording";
+		return
+			"was written after the recording, perhaps by a later process with that pid; if not, touch the recording";
 	return NULL;
 }
 
 static void set_problem(struct jit_map *map, const char *fault)
 {
 	free(map->problem);
-	map->problem = fault ? xasprintf("the JIT map /tmp/perf-%d.map of process %d gives no names: it %s",
-					 map->inner_pid, map->pid, fault) : NULL;
+	map->problem = !fault ? NULL :
+		xasprintf("the JIT map /tmp/perf-%d.map of process %d gives no names: it %s",
+			  map->inner_pid, map->pid, fault);
 }
 
 /* Returns the name in the line, which may be empty; or NULL if the line has no code. */

@@ -130,7 +130,8 @@ static Dwarf_Die find_functions(struct dso *dso, Dwarf_Die *unit)
 	    is_harmless(path, dir_length, build_dir, name) &&
 	    !dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) && split.addr)
 		return split;
-	dso_warn(dso, "%s shows no inlined calls: its split DWARF, %s, is neither beside it nor in %s",
+	dso_warn(dso,
+		 "%s shows no inlined calls: its split DWARF, %s, is neither beside it nor in %s",
 		 dso->id.path, name, build_dir);
 	return *unit;
 }

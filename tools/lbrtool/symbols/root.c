@@ -116,6 +116,16 @@ void root_free_all(void)
 	hashmap_clear(&roots_by_view, free_root);
 }
 
+/* A kernel that has the call finds fault with these arguments. Keeps errno. */
+static bool kernel_has_openat2(void)
+{
+	int before = errno;
+	bool has = syscall(SYS_openat2, -1, NULL, NULL, 0) < 0 && errno == EINVAL;
+
+	errno = before;
+	return has;
+}
+
 int root_find(const struct root *root, const char *path, int flags)
 {
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC | flags, .resolve = RESOLVE_IN_ROOT };
@@ -125,7 +135,7 @@ int root_find(const struct root *root, const char *path, int flags)
 		return open(path, (int)how.flags);
 	fd = (int)syscall(SYS_openat2, root->fd, path, &how, sizeof(how));
 	/* The kernel is older than 5.6, or gave up on ".." because of a rename somewhere. */
-	if (fd < 0 && (errno == ENOSYS || errno == EAGAIN))
+	if (fd < 0 && (errno == EAGAIN || !kernel_has_openat2()))
 		fd = openat(root->fd, path + strspn(path, "/"), (int)how.flags);
 	return fd;
 }

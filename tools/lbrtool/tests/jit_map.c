@@ -59,7 +59,7 @@ static void assert_same_in_any_pieces(const char *bytes, size_t size)
 TEST(the_pieces_in_which_a_map_is_written_do_not_matter)
 {
 	static const char plain[] = "10 8 a b\n20 f c\n30 1 half";
-	static const char marked[] = "\xef\xbb\xbf" "0x10 0x8 a b\r\n\r\n0X20 F c\r\n";
+	static const char marked[] = "\357\273\2770x10 0x8 a b\r\n\r\n0X20 F c\r\n";
 	static const u16 wide[] = u"\ufeff10 8 a b\r\n20 f c\r\n30 1 half";
 
 	assert_same_in_any_pieces(plain, sizeof(plain) - 1);
@@ -86,7 +86,7 @@ TEST(lines_that_an_earlier_process_left_are_skipped)
 	int fd = create_map();
 
 	ck_assert_int_eq(write(fd, "10 8 old\n", 9), 9);
-	ck_assert_int_eq(futimens(fd, (struct timespec[2]){ [1].tv_sec = 1000 }), 0);
+	ck_assert_int_eq(futimens(fd, (struct timespec[2]) { [1].tv_sec = 1000 }), 0);
 	jit_map_init(&map, getpid());
 	jit_map_poll(&map);
 	ck_assert_ptr_nonnull(map.problem);

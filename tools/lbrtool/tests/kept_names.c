@@ -19,7 +19,7 @@ NAMED_FUNCTION(read_disk)
 /* No process has such a pid, and no other run of this test has this one. */
 #define ENDED_PID	(getpid() + 5000000)
 
-static char program[] = "/tmp/lbrtool-kept-XXXXXX";
+static char program[32] = "/tmp/lbrtool-kept-XXXXXX";
 static struct recording_sink recording;
 static struct address_space space;
 static int fd;
@@ -185,13 +185,13 @@ static void assert_jit_name(u64 start_ms, u64 end_ms, u64 count, const char *nam
 	recording_put_block(writer, &block);
 	recording_put_loss(writer, 0, 9000 * MS);
 	start = writer_size(writer);
-	names_put(writer, NAMES_JIT_PROCESS, (u64[3]){ space.pid, 0, 9000 * MS }, NULL, NULL);
-	names_put(writer, NAMES_JIT_FUNCTION, (u64[3]){ JIT_CODE, 0, 990 * MS }, "old", NULL);
-	names_put(writer, NAMES_JIT_FUNCTION, (u64[3]){ JIT_CODE, 0, 990 * MS }, "first", NULL);
-	names_put(writer, NAMES_JIT_FUNCTION + 100, (u64[3]){ }, "of a later version", NULL);
-	names_put(writer, NAMES_JIT_FUNCTION, (u64[3]){ JIT_CODE, 5000 * MS, 5100 * MS }, "second",
+	names_put(writer, NAMES_JIT_PROCESS, (u64[3]) { space.pid, 0, 9000 * MS }, NULL, NULL);
+	names_put(writer, NAMES_JIT_FUNCTION, (u64[3]) { JIT_CODE, 0, 990 * MS }, "old", NULL);
+	names_put(writer, NAMES_JIT_FUNCTION, (u64[3]) { JIT_CODE, 0, 990 * MS }, "first", NULL);
+	names_put(writer, NAMES_JIT_FUNCTION + 100, (u64[3]) { }, "of a later version", NULL);
+	names_put(writer, NAMES_JIT_FUNCTION, (u64[3]) { JIT_CODE, 5000 * MS, 5100 * MS }, "second",
 		  NULL);
-	names_put(writer, NAMES_END, (u64[3]){ writer_size(writer) - start }, NULL, NULL);
+	names_put(writer, NAMES_END, (u64[3]) { writer_size(writer) - start }, NULL, NULL);
 	ck_assert_int_eq(writer_close(writer), 0);
 	line = xasprintf("app;%s %lu\n", name ?: "0x70000000", (end_ms - start_ms) * 1000);
 	assert_report(fd, line, name ? NULL : "compiled other code");
@@ -252,7 +252,7 @@ static void assert_kept_from_map(const char *text, const char *out, const char *
 
 TEST(a_recording_keeps_the_lines_of_a_jit_map)
 {
-	assert_kept_from_map("\xef\xbb\xbf" "0x70000000 0x8 compiled\r\n", "app;compiled 1000\n",
+	assert_kept_from_map("\357\273\2770x70000000 0x8 compiled\r\n", "app;compiled 1000\n",
 			     NULL);
 	assert_kept_from_map("60000000 8 elsewhere\n", "app;0x70000004 1000\n",
 			     "was written after the recording");
@@ -301,7 +301,7 @@ static void assert_perf_name(const char *name, bool is_given, const char *warnin
 
 static void date_recording_back(void)
 {
-	ck_assert_int_eq(futimens(fd, (struct timespec[2]){ [1].tv_sec = 1000 }), 0);
+	ck_assert_int_eq(futimens(fd, (struct timespec[2]) { [1].tv_sec = 1000 }), 0);
 }
 
 TEST(perfs_file_believes_only_a_jit_map_that_is_clear_and_not_newer)

@@ -191,7 +191,8 @@ static __attribute_noinline__ void block_here(u32 size, const char *arch)
 	begin((struct perf_event_attr){
 		.config = PERF_COUNT_SW_CONTEXT_SWITCHES, .sample_regs_user = COPIED_REGISTERS,
 		.sample_stack_user = size,
-		.sample_type = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+		.sample_type = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
+			       PERF_SAMPLE_STACK_USER,
 	}, "context-switches", arch);
 	getcontext(&here);
 	begin_sample(10, 100 * MS, 1);

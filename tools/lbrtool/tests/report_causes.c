@@ -62,7 +62,9 @@ static void add_wait(const struct made_wait *wait)
 	};
 
 	if (!profile) {
-		profile = profile_new(&(struct profile_options){ ALL_WAIT_KINDS, .filter = filter });
+		profile = profile_new(&(struct profile_options){
+			ALL_WAIT_KINDS, .filter = filter,
+		});
 		profile->sink.begin(&profile->sink, 1);
 		profile->sink.end(&profile->sink, RECORDED_NS, false);
 	}
@@ -162,7 +164,9 @@ TEST(a_thread_for_each_request_has_no_idle_wait)
 		WAIT(tid, "read backend request", 10, 20);
 		exits(tid);
 	}
-	add_wait(&(struct made_wait){ 20, "read backend request", 990, 1000, .flags = BLOCK_PAST_END });
+	add_wait(&(struct made_wait){
+		20, "read backend request", 990, 1000, .flags = BLOCK_PAST_END,
+	});
 	assert_work("backend");
 }
 

@@ -48,7 +48,8 @@ static void print_heading(FILE *out, const struct cause *cause)
 	if (cause->end == END_DEADLOCK) {
 		fprintf(out, "Deadlock of %zu thread%s", members, plural(members));
 	} else if (last->next) {
-		fprintf(out, "Cycle of %zu waits, which a timeout or another thread may end", members);
+		fprintf(out, "Cycle of %zu waits, which a timeout or another thread may end",
+			members);
 	} else {
 		fputs("Cause: ", out);
 		view_thread_name(out, last->thread);

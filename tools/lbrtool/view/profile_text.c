@@ -181,7 +181,8 @@ char *path_in_brief(const struct path *path, size_t nr_functions)
 	for (size_t i = stack->depth; i--;)
 		first = stack->sites[i]->kind == SITE_RUNTIME ? i : first;
 	for (size_t i = first; i < stack->depth && nr_functions; i++) {
-		if (stack->sites[first]->kind == SITE_RUNTIME && stack->sites[i]->kind != SITE_RUNTIME)
+		if (stack->sites[first]->kind == SITE_RUNTIME &&
+		    stack->sites[i]->kind != SITE_RUNTIME)
 			continue;
 		text_append(&text, "%s%s", text ? " < " : "", stack->sites[i]->label);
 		nr_functions--;

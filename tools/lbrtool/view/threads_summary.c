@@ -21,7 +21,8 @@ static void print_deadlock(FILE *out, const struct thread *thread)
 	fprintf(out, "%sDeadlock:%s thread ", color(out, COLOR_RED), color(out, COLOR_RESET));
 	view_thread_name(out, thread);
 	for (size_t i = 1; i < deadlock->length && i < CYCLE_SHOWN; i++)
-		fprintf(out, " waits for %d, which", deadlock->tids[(position + i) % deadlock->length]);
+		fprintf(out, " waits for %d, which",
+			deadlock->tids[(position + i) % deadlock->length]);
 	if (deadlock->length > CYCLE_SHOWN)
 		fprintf(out, ", through %zu more,", deadlock->length - CYCLE_SHOWN);
 	if (deadlock->length > 1)

@@ -45,7 +45,7 @@ enum top_request {
 	TOP_QUIT,
 };
 
-/* Takes over the terminal, until top_screen_close() or the exit. Returns 0, or -1 after a message. */
+/* Takes over the terminal, until the close or the exit. Returns 0, or -1 after a message. */
 int top_screen_open(void);
 void top_screen_close(void);
 void top_screen_draw(struct top_screen *screen, bool has_messages);

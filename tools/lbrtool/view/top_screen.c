@@ -10,11 +10,12 @@
 
 #define HEADER_LINES	3
 #define FOOTER_LINES	1
-#define ESCAPE_KEY	'\033'
-#define DELETE_KEY	'\177'
+#define ESCAPE_KEY	0x1b
+#define DELETE_KEY	0x7f
 #define ESCAPE_DELAY_MS	50
 
-#define ROW_KEYS	"q quit  ? help  Enter stack  w why  g group  s sort  / filter  i idle  p pause"
+#define ROW_KEYS \
+	"q quit  ? help  Enter stack  w why  g group  s sort  / filter  i idle  p pause"
 #define PAGE_KEYS	"q back  arrows scroll"
 
 static const char help[] =
@@ -37,7 +38,7 @@ static const char help[] =
 	"  m        lbrtool's warnings\n"
 	"  q        quit\n";
 
-static SCREEN * terminal;
+static SCREEN *terminal;
 
 void top_screen_close(void)
 {
@@ -76,7 +77,9 @@ static void draw_line(int y, attr_t look, char *text)
 
 static size_t body_height(int header_lines)
 {
-	return LINES > header_lines + FOOTER_LINES ? LINES - header_lines - FOOTER_LINES : 1;
+	int height = LINES - header_lines - FOOTER_LINES;
+
+	return height > 0 ? height : 1;
 }
 
 static char *describe_choice(const struct top_screen *screen, bool has_messages)
@@ -112,7 +115,7 @@ static void draw_rows(struct top_screen *screen, bool has_messages)
 	for (size_t y = 0, i = screen->first_shown; y < height && i < view->rows.count; y++, i++)
 		draw_line(HEADER_LINES + (int)y, i == screen->selected ? A_REVERSE : A_NORMAL,
 			  top_row_line(view, &view->rows.all[i]));
-	if (LINES > HEADER_LINES + FOOTER_LINES)
+	if (getmaxy(stdscr) > HEADER_LINES + FOOTER_LINES)
 		draw_line(LINES - 1, A_BOLD, screen->edits_filter ?
 			  xasprintf("filter: %s_", filter) : xstrdup(ROW_KEYS));
 	free(filter);

@@ -54,7 +54,8 @@ static void print_deadlock(struct json *json, const struct wait *wait)
 
 	json_begin_array(json, "deadlock");
 	for (size_t i = 0; i < deadlock->length && i < DEADLOCK_IDS_LISTED; i++)
-		json_int(json, NULL, deadlock->tids[(wait->deadlock_position + i) % deadlock->length]);
+		json_int(json, NULL,
+			 deadlock->tids[(wait->deadlock_position + i) % deadlock->length]);
 	json_end_array(json);
 	json_uint(json, "deadlock_length", deadlock->length);
 }

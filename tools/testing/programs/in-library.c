@@ -3,7 +3,7 @@
  * With -DWAIT=NAME, a library whose entry() rests in a function of that name, by way of an
  * inlined one. With -DPROGRAM, a program that calls entry(). Both together make one file.
  */
-void entry(void);
+#include "in-library.h"
 
 #ifdef WAIT
 #include "rest.h"

@@ -92,7 +92,8 @@ static void move_code(const char *how)
 	int fd = memfd_create("code", 0);
 
 	if (!strcmp(how, "mremap")) {
-		if (mremap(copy, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, moved_wait) == MAP_FAILED)
+		if (mremap(copy, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, moved_wait) ==
+		    MAP_FAILED)
 			err(1, "mremap");
 		return;
 	}

@@ -97,7 +97,7 @@ static FUNCTION void in_vfork(void)
 /* The child opens ./fifo before its exec, so the parent waits until that has a writer. */
 static FUNCTION void in_spawn(void)
 {
-	char *command[] = { "true", NULL };
+	static char * const command[] = { "true", NULL };
 	posix_spawn_file_actions_t actions;
 	pid_t child;
 

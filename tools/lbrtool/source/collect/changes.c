@@ -160,7 +160,8 @@ static void follow_cgroup(struct recorder *recorder)
 		return;
 	dup3(fd, target->cgroup_fd, O_CLOEXEC);
 	close(fd);
-	error = recorder->ops->follow(recorder->collector, &(struct change){ .kind = CHANGE_CGROUP });
+	error = recorder->ops->follow(recorder->collector,
+				      &(struct change){ .kind = CHANGE_CGROUP });
 	since_ns = monotonic_ns();
 	count_gap(recorder, error, "gap(s) in the recording: the cgroup was made anew");
 	processes = target_processes(target);

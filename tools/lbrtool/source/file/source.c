@@ -34,11 +34,11 @@ static int open_file_or_header(const char *path)
 static int add_parts(struct file_input *input, const char *path)
 {
 	struct stat status;
-	bool is_directory = !stat(path, &status) && S_ISDIR(status.st_mode);
+	const char *inside = !stat(path, &status) && S_ISDIR(status.st_mode) ? "/data" : "";
 	int count = 0, fd;
 
 	proc_raise_file_limit();
-	while ((fd = file_open(O_RDONLY, "%s%s.%d", path, is_directory ? "/data" : "", count)) >= 0) {
+	while ((fd = file_open(O_RDONLY, "%s%s.%d", path, inside, count)) >= 0) {
 		perfdata_add_part(input->perf, fd);
 		count++;
 	}

@@ -15,7 +15,7 @@
 #include "util/alloc.h"
 #include "util/file.h"
 
-#define MAX_DESCRIPTORS		(1 << 20)
+#define MAX_DESCRIPTORS		1048576
 #define SELECT_WRITE_SET	2	/* which argument it is */
 #define F_SETLKW_32BIT		14	/* F_SETLKW64, as a 32-bit task passes it */
 

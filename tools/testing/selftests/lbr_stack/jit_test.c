@@ -100,7 +100,7 @@ static noinline void run(void *function, int fd, char *content, size_t size)
 
 struct experiment {
 	unsigned char (*code)[FUNCTION_SIZE];
-	const FIXTURE_VARIANT(jit) *variant;
+	const void *variant;
 	char contents[2][8192];
 };
 
@@ -109,7 +109,7 @@ static void *run_both_versions(void *arg)
 {
 	static const enum function entries[] = { OUTER, SUBJECT };
 	struct experiment *experiment = arg;
-	const FIXTURE_VARIANT(jit) *variant = experiment->variant;
+	const struct _fixture_variant_jit *variant = experiment->variant;
 	unsigned char (*code)[FUNCTION_SIZE] = experiment->code;
 	int fds[2];
 

@@ -127,7 +127,8 @@ TEST_F(calls, coroutine_shows_only_its_own_frames)
 	puppet_queue(puppet, OP_SWITCH, 0);
 	for (int depth = 1; depth <= 4; depth++) {
 		puppet_queue(puppet, OP_CALL, 0);
-		ASSERT_TRUE(puppet_shows_flagged_stack(puppet, LBR_STACK_FLAG_TRUNCATED, depth > 2));
+		ASSERT_TRUE(puppet_shows_flagged_stack(puppet, LBR_STACK_FLAG_TRUNCATED,
+						       depth > 2));
 	}
 	puppet_queue(puppet, OP_SWITCH, 0);
 	EXPECT_TRUE(puppet_stays_whole(puppet));
@@ -150,7 +151,8 @@ TEST_F(calls, indirect_calls_and_signals_have_their_targets)
 	for (int round = 0; round < 20; round++) {
 		puppet_go_to(puppet, 0);
 		for (int i = 0; i < 3; i++)
-			puppet_queue(puppet, OP_CALL_INDIRECT, (round * 8 + i) % NR_SITES * NR_SITES);
+			puppet_queue(puppet, OP_CALL_INDIRECT,
+				     (round * 8 + i) % NR_SITES * NR_SITES);
 		puppet_queue(puppet, OP_SIGNAL, 0);
 		puppet_run(puppet);
 		puppet_queue(puppet, OP_CALL_INDIRECT, 0);

@@ -36,7 +36,7 @@ struct bpf_state {
 	struct ring_buffer *events;
 	struct stack_tables tables;
 	struct sums *sums;
-	struct hashmap sent;		/* serial, and whether it is the waker's -> struct sent_stack */
+	struct hashmap sent;		/* by serial, and by whether it is the waker's */
 	struct hashmap deferred;	/* tid -> its stack, taken at the end */
 	u64 min_ns;
 	u64 drain_until_ns;
@@ -245,7 +245,8 @@ static void add_unfinished(struct bpf_state *collector, const struct thread_slot
 	if (slot->key.place == PLACE_DEFERRED) {
 		keyed.user = hashmap_get(&collector->deferred, &slot->tid, sizeof(slot->tid));
 		recorder_add_loss(collector->recorder,
-				  "stacks lost: the thread woke as the recording ended", !keyed.user);
+				  "stacks lost: the thread woke as the recording ended",
+				  !keyed.user);
 	}
 	keyed_block_pass(&collector->tables, &keyed, recorder_add_block);
 }

@@ -26,7 +26,7 @@ struct kernel_stack kernel_stacks[TABLE_SIZE];
 /* A search for the slots of the frames from @inner up to, but not with, @outer. */
 struct slot_walk {
 	__u64 number, base;
-	__s64 step;		/* WORD: outward from the tracepoint; or inward from the registers */
+	__s64 step;		/* outward from the tracepoint, or in from the registers */
 	__u64 inner, outer, nr_checks, words_passed;
 };
 
@@ -63,12 +63,12 @@ static __always_inline struct kernel_stack *kernel_stack_at(__u64 number)
 
 static __always_inline __u64 kernel_word(__u64 address)
 {
+	/* Any structure that begins with a plain word will do. */
+	__u32 type = bpf_core_type_id_kernel(struct timespec64);
 	__u64 word = 0;
 
-	/* Any structure that begins with a plain word will do. */
 	if (can_read_directly)
-		return ((struct timespec64 *)bpf_rdonly_cast((void *)address,
-			bpf_core_type_id_kernel(struct timespec64)))->tv_sec;
+		return ((struct timespec64 *)bpf_rdonly_cast((void *)address, type))->tv_sec;
 	bpf_probe_read_kernel(&word, sizeof(word), (void *)address);
 	return word;
 }

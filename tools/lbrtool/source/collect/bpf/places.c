@@ -155,7 +155,7 @@ void places_sweep(struct places *places)
 
 		if (!entry)
 			continue;
-		/* Without its key for two sweeps, and unused in both, no switch can still have it. */
+		/* After two sweeps with no key and no use, no switch can still have it. */
 		if (!kernel->place_keys[index] && entry->unused_sweeps >= 2) {
 			free_entry(places, index);
 		} else if (++entry->unused_sweeps > UNUSED_SWEEPS_TO_RETIRE) {

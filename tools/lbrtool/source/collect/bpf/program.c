@@ -110,7 +110,8 @@ static void find_interrupt_entries(struct blocks_bpf__rodata *settings, const st
 {
 	for (const struct ksym *symbol = ksyms->symbols; symbol < ksyms->symbols + ksyms->count;
 	     symbol++) {
-		if (!strstr(symbol->name, "asm_sysvec_") && !strstr(symbol->name, "asm_common_inter"))
+		if (!strstr(symbol->name, "asm_sysvec_") &&
+		    !strstr(symbol->name, "asm_common_interrupt"))
 			continue;
 		settings->interrupt_entries = settings->interrupt_entries ?: symbol->address;
 		settings->interrupt_entries_size = symbol->address + symbol->size -
@@ -220,7 +221,8 @@ char *program_start(struct program *program, const struct collector_options *opt
 	program->skeleton->rodata->can_read_directly = kernel_has_function("bpf_rdonly_cast");
 	if (options->wakers && !settings->interrupt_entries)
 		why = xstrdup(NO_ADDRESSES);
-	else if (options->stacks == STACKS_LBR && !settings->use_records && !settings->use_snapshots)
+	else if (options->stacks == STACKS_LBR && !settings->use_records &&
+		 !settings->use_snapshots)
 		why = xstrdup(NO_LBR_STACKS);
 	else
 		why = load_and_attach(program->skeleton, options, probe);

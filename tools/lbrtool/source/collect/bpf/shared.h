@@ -118,7 +118,7 @@ struct kernel_stack {
 	struct kernel_check {
 		__u64 value;
 		__s32 offset;
-		__u32 from_regs;	/* from the task's saved registers; else from the tracepoint */
+		__u32 from_regs;	/* and not from the tracepoint's arguments */
 	} checks[KERNEL_MAX_FRAMES];
 };
 

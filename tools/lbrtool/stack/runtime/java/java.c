@@ -7,7 +7,7 @@
 
 #define THREAD		"java.lang.Thread"
 #define OWNABLE		"java.util.concurrent.locks.AbstractOwnableSynchronizer"
-#define MAX_THREADS	(1U << 20)
+#define MAX_THREADS	BIT(20)
 /* In a Thread's status: it has to take a monitor, whether it waited in that one or not. */
 #define STATUS_ENTERING	0x400
 

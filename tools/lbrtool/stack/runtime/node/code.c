@@ -13,9 +13,9 @@
 #define FRAME_BYTECODE_OFFSET	40
 
 #define CODE_ALIGNMENT		32
-#define MAX_CODE_SIZE		(1UL << 20)
+#define MAX_CODE_SIZE		BIT(20)
 /* The maps of V8's own types lie this close together. */
-#define MAPS_SPAN		(1UL << 20)
+#define MAPS_SPAN		BIT(20)
 #define CODE_FLAGS		48
 #define CODE_KIND_MASK		15
 /* The first two bytecodes are prefixes, which make the next one's operands wider. */

@@ -199,8 +199,9 @@ static void add_lists(struct task_lister *lister, u64 interp)
 	if (!find_offsets(python->process, &offsets))
 		return;
 	add_list(lister, interp + offsets.interp_tasks, offsets.node);
-	for_each_linked(state, newest, TSTATE_NEXT)
-		add_list(lister, state + offsets.state_tasks, offsets.node);
+	for (struct python_walk state = { python, newest, .link = TSTATE_NEXT };
+	     python_step(&state);)
+		add_list(lister, state.item + offsets.state_tasks, offsets.node);
 }
 
 void python_list_tasks(struct runtime_process *process, struct runtime_tasks *tasks)
@@ -209,11 +210,12 @@ void python_list_tasks(struct runtime_process *process, struct runtime_tasks *ta
 	struct task_lister lister = { .python = python, .tasks = tasks };
 	u64 first = python_member(python, python->runtime, RUNTIME_INTERPRETERS);
 
-	for_each_linked(interp, first, INTERP_NEXT) {
+	for (struct python_walk interp = { python, first, .link = INTERP_NEXT };
+	     python_step(&interp);) {
 		if (python->minor <= 13)
-			add_weak_set(&lister, interp);
+			add_weak_set(&lister, interp.item);
 		else
-			add_lists(&lister, interp);
+			add_lists(&lister, interp.item);
 	}
 	hashmap_clear(&lister.seen, NULL);
 }

@@ -108,15 +108,16 @@ static void walk_state(struct python *python, u64 state, struct python_stack *fo
 
 	if (innermost && (python->minor == 11 || python->minor == 12))
 		innermost = python_member(python, innermost, CFRAME_FRAME);
-	for_each_linked(frame, innermost, PYFRAME_PREVIOUS) {
+	for (struct python_walk frame = { python, innermost, .link = PYFRAME_PREVIOUS };
+	     python_step(&frame);) {
 		/* In 3.11 this byte says whether the frame is the outermost of its run. */
-		u8 owner = remote_u8(python->memory, frame + python->offsets[PYFRAME_OWNER]);
+		u8 owner = remote_u8(python->memory, frame.item + python->offsets[PYFRAME_OWNER]);
 		bool is_mark = python->minor >= 12 && owner >= OWNED_BY_INTERPRETER;
 
 		if (!remote_expect(python->memory, found->stack.nr_frames < RUNTIME_MAX_FRAMES))
 			break;
 		if (!is_mark)
-			python_add_frame(python, frame, &found->stack);
+			python_add_frame(python, frame.item, &found->stack);
 		if (is_mark || python->minor <= 10 || (python->minor == 11 && owner))
 			end_run(found);
 	}
@@ -151,7 +152,7 @@ static size_t next_loop(const struct stack *stack, size_t index)
 }
 
 /* A part of the loop that was moved out of line has no name in a stripped file. */
-static bool has_loop_for_each_run(const struct stack *stack, size_t nr_runs)
+static bool has_one_loop_per_run(const struct stack *stack, size_t nr_runs)
 {
 	size_t nr_loops = 0;
 
@@ -164,7 +165,7 @@ void python_add_frames(struct python *python, const u64 *states, size_t nr_state
 		       struct stack *stack)
 {
 	struct python_stack found = walk(python, states, nr_states);
-	bool interleave = has_loop_for_each_run(stack, found.nr_runs);
+	bool interleave = has_one_loop_per_run(stack, found.nr_runs);
 	size_t index = 0, done = 0;
 
 	for (size_t run = 0; run < found.nr_runs; run++) {

@@ -98,16 +98,19 @@ static void list_threads(struct python *python)
 	hashmap_clear(&python->threads, free);
 	hashmap_clear(&python->names, free);
 	remote_begin(python->memory, RUNTIME_LIST_READS);
-	for_each_linked(interp, first, INTERP_NEXT) {
-		u64 newest = python_member(python, interp, INTERP_THREADS);
+	for (struct python_walk interp = { python, first, .link = INTERP_NEXT };
+	     python_step(&interp);) {
+		u64 newest = python_member(python, interp.item, INTERP_THREADS);
 
-		for_each_linked(state, newest, TSTATE_NEXT)
-			if (remote_expect(python->memory,
-					  python_member(python, state, TSTATE_INTERP) == interp))
-				add_state(python, state);
+		for (struct python_walk state = { python, newest, .link = TSTATE_NEXT };
+		     python_step(&state);)
+			if (remote_expect(python->memory, interp.item ==
+					  python_member(python, state.item, TSTATE_INTERP)))
+				add_state(python, state.item);
 	}
-	for_each_linked(interp, first, INTERP_NEXT)
-		add_names(python, interp);
+	for (struct python_walk interp = { python, first, .link = INTERP_NEXT };
+	     python_step(&interp);)
+		add_names(python, interp.item);
 	remote_begin(python->memory, allowance);
 }
 

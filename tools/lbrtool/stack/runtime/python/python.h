@@ -85,11 +85,21 @@ static inline u64 python_untag(u64 reference)
 	return reference & ~3UL;
 }
 
-/* Follows a linked list, in a function that has its reader in "python". */
-#define for_each_linked(item, first, next)						\
-	for (u64 item = (first), item##_walk[2] = { };					\
-	     remote_follow(python->memory, item, item##_walk);				\
-	     item = python_member(python, item, next))
+/* A walk along a linked list. Set the first three. */
+struct python_walk {
+	struct python *python;
+	u64 first;
+	enum python_field link;
+	u64 item;
+	u64 guard[2];		/* against a cycle */
+};
+
+/* Moves to the next item. False at the end. */
+static inline bool python_step(struct python_walk *walk)
+{
+	walk->item = walk->item ? python_member(walk->python, walk->item, walk->link) : walk->first;
+	return remote_follow(walk->python->memory, walk->item, walk->guard);
+}
 
 /* layout.c: sets the version and the offsets. Returns a refusal, or NULL. */
 char *python_find_layout(struct python *python);

@@ -14,6 +14,7 @@
 static const char *const flag_names[] = {
 	"truncated", "gap", "partial", "stale", "frozen", "unproven", NULL
 };
+
 static const char *const kind_names[] = { "-", "call", "signal", NULL };
 static const char *const status_names[] = {
 	"ok", "off", "unsupported", "pending", "busy", "no-memory", "kernel-thread", "exited", NULL

@@ -141,7 +141,8 @@ static __always_inline void clone_thread(long flags, long *stack)
 static __always_inline void make_call(struct call *call, void *argument)
 {
 	asm volatile(ADDRESS_OF("2f", BX)
-		     "mov " SP ", " FIELD(2) "; mov " BP ", " FIELD(3) "; mov " BX ", " FIELD(4) "\n"
+		     "mov " SP ", " FIELD(2) "; mov " BP ", " FIELD(3) "\n"
+		     "mov " BX ", " FIELD(4) "\n"
 		     ADDRESS_OF("1f", BX)
 		     "add " FIELD(0) ", " BX "; mov " BX ", " FIELD(0) "\n"
 		     "mov " FIELD(5) ", " SI "; mov " BX ", (" SI ")\n"

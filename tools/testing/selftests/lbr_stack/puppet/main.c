@@ -307,11 +307,11 @@ static __always_inline void interpret(struct stage *stage)
 			exit_thread();
 			break;
 		case OP_CRASH:
-			/* A fault, since no proof reaches a trap that only a jump table leads to. */
+			/* A fault: no proof reaches a trap that only a jump table leads to. */
 			asm volatile("movb $0, 0");
 			break;
 		default:
-			/* Never reached. A function that calls gets an aligned frame, as most have. */
+			/* Never reached. With a call, the frame is aligned, as most are. */
 			nothing();
 		}
 	}
