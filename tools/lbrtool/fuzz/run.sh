@@ -63,8 +63,8 @@ seed_zstd_sections() {
 
 	for bits in 32 64; do
 		echo 'struct { int first, second, third, fourth; } data[4];' |
-			gcc -m$bits -g3 -c -x c -o $bits.o -
-		objcopy --compress-debug-sections=zstd $bits.o
+			gcc "-m$bits" -g3 -c -x c -o "$bits.o" -
+		objcopy --compress-debug-sections=zstd "$bits.o"
 	done
 }
 
@@ -80,7 +80,7 @@ seed_process() {
 	done
 	: >intact
 	for seed in 1 2 3 4 5 6; do
-		awk -v seed=$seed 'BEGIN {
+		awk -v seed="$seed" 'BEGIN {
 			srand(seed)
 			while (size++ < 3 ^ (seed + 3)) printf "%c", 1 + int(rand() * 255)
 		}' >"damage-$seed"

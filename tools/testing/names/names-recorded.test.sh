@@ -15,10 +15,10 @@ build_library unloaded.so never_ran
 compile made-code made-code.c -g
 compile 32-bit in-library.c -g -m32 -DPROGRAM -DWAIT=the_wait
 for name in jail/in-{chroot,namespace} unmarked/{in-both,of-owner} {before,after}-upgrade; do
-	cp jail/app $name
+	cp jail/app "$name"
 done
 for name in jit-{reused,of-user} jail/jit-contained moved unloaded; do
-	cp made-code $name
+	cp made-code "$name"
 done
 chmod -R a+rX .
 cd .. || exit
@@ -40,7 +40,7 @@ for source in lbr bpf; do
 	folded=$out
 	unlike "$source: no file or map is missed" "messages: $err" 'not found|changed|JIT map'
 	for thread in in-{chroot,namespace,both} of-owner; do
-		has $thread 'main;entry;in_jail;inlined_wait'
+		has "$thread" 'main;entry;in_jail;inlined_wait'
 	done
 	has before-upgrade 'main;entry;old_wait;inlined_wait'
 	has after-upgrade 'main;entry;new_wait;inlined_wait'

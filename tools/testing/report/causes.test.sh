@@ -30,7 +30,7 @@ is "a wait for the client's next query is idle, and one for a lock is not" "$(pa
 	[(under("pq_getbyte") | max_by(.total_ns).idle), (under("ProcSleep") | any(.idle))] | @text')" \
 	'[true,false]'
 is "a query over loopback is woken by its sender, in send()" "$(paths hot-row.data '
-	under("pq_getbyte") | max_by(.total_ns).wakers[0] |
+	under("pq_getbyte") | max_by(.count).wakers | max_by(.count) |
 	"\(.interrupt) \(.comm) \(names | test("PQsendQuery.*send$"))"')" 'false pgbench true'
 is "a backend that is stuck throughout is at work, and the holder of its row is idle" \
 	"$(paths stuck.data '[under("XactLockTableWait"), under("pq_getbyte") |

@@ -63,8 +63,8 @@ waiting=()
 # ends_by_itself WHAT REGEX ARG...: each takes seconds, so they run side by side.
 ends_by_itself() {
 	(
-		err=$(timeout -s KILL 200 ./lbrtool record "${@:3}" 2>&1 >&7)
-		like "$1" "$? $(tail -n 1 <<<"$err")" "^1 .*$2"
+		messages=$(timeout -s KILL 200 ./lbrtool record "${@:3}" 2>&1 >&7)
+		like "$1" "$? $(tail -n 1 <<<"$messages")" "^1 .*$2"
 	) &
 	waiting+=($!)
 }

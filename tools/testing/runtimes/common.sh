@@ -40,9 +40,9 @@ build_java() {
 	must javac -J-XX:TieredStopAtLevel=1 -d "$TAP_TMP" "$SOURCES/Server.java"
 }
 
-# take_snapshot [SHOW-ARG...]: of $pid, for shown().
+# take_snapshot: of $pid, for shown().
 take_snapshot() {
-	"$LBRTOOL" show --json --observe 0 --no-lines "$@" "$pid" >"$TAP_TMP/snapshot" 2>/dev/null
+	"$LBRTOOL" show --json --observe 0 --no-lines "$pid" >"$TAP_TMP/snapshot" 2>/dev/null
 }
 
 # shown FILTER

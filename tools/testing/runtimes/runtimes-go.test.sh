@@ -31,7 +31,7 @@ check_server() {
 		all(.threads[]; .state == "S")'
 	is "$1: each thread is unwound to its end" "$(shown '[.threads[].flags[]] | length')" 0
 	is "$1: a thread in a system call has its goroutine's frames" \
-		"$(shown ".threads[] | $OWN_FUNCTIONS[]")" main.readPipe
+		"$(shown ".threads[] | ${OWN_FUNCTIONS}[]")" main.readPipe
 	is "$1: and that goroutine names the thread" \
 		"$(shown '.tasks[] | select(.state == "syscall" and .tid).tid')" \
 		"$(shown '.threads[] | select(.wait.syscall == "read").tid')"

@@ -38,8 +38,8 @@ start_waiters() {
 
 # batch NAME OPTION...
 batch() {
-	must sh -c '"$@" >"$0"' "$source.$1" "$LBRTOOL" top --source "$source" --cgroup "$GROUP" \
-		--interval 1s "${@:2}"
+	"$LBRTOOL" top --source "$source" --cgroup "$GROUP" --interval 1s "${@:2}" >"$source.$1"
+	is "$source: the batch $1 ends well" $? 0
 }
 
 tmux() {
