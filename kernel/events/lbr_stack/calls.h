@@ -41,6 +41,7 @@ struct lbr_frame {
  * @leaf_ip: with @leaf_sp, the place for which @leaf_step holds
  * @leaf_sp: see @leaf_ip
  * @leaf_step: the step of the innermost function
+ * @sampled_ip: where a page fault was last sampled, which is worth a cache entry
  * @cache: the steps of the address space
  * @missing: code to read ahead, for @work
  * @work: finishes in the task's own time what a capture left; .func is set while queued
@@ -60,6 +61,7 @@ struct lbr_calls {
 	unsigned long		leaf_ip;
 	unsigned long		leaf_sp;
 	struct lbr_step		leaf_step;
+	unsigned long		sampled_ip;
 	struct lbr_step_cache	*cache;
 	unsigned long		missing;
 	struct callback_head	work;

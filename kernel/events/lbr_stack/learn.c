@@ -106,12 +106,12 @@ void lbr_stack_cancel_work(struct task_struct *task, struct lbr_stack_record *re
 }
 
 /* A tick or a fault can stop a task anywhere, so such a place is not worth a cache entry. */
-static bool is_passing_place(const struct lbr_place *place)
+static bool is_passing_place(struct lbr_stack_record *rec, const struct lbr_place *place)
 {
 	struct pt_regs *regs = task_pt_regs(current);
 
 	return !place->in_call && place->sp == user_stack_pointer(regs) &&
-	       syscall_get_nr(current, regs) == -1;
+	       syscall_get_nr(current, regs) == -1 && place->ip != rec->calls.sampled_ip;
 }
 
 static void lbr_stack_remember(struct lbr_stack_record *rec, const struct lbr_query *query)
@@ -121,7 +121,7 @@ static void lbr_stack_remember(struct lbr_stack_record *rec, const struct lbr_qu
 	struct lbr_calls *calls = &rec->calls;
 	struct lbr_step_entry before;
 
-	if (is_passing_place(&query->place)) {
+	if (is_passing_place(rec, &query->place)) {
 		guard(irqsave)();
 		calls->leaf_ip = query->place.ip;
 		calls->leaf_sp = query->place.sp;
@@ -192,7 +192,7 @@ bool lbr_stack_learn(struct lbr_stack_record *rec, const struct lbr_place *place
 		WRITE_ONCE(rec->calls.missing, query.missing);
 
 	if (settled ? READ_ONCE(rec->calls.missing) || lbr_step_cache_is_crowded(rec->calls.cache) :
-		      effort != LBR_EFFORT_FULL && !is_passing_place(place))
+		      effort != LBR_EFFORT_FULL && !is_passing_place(rec, place))
 		lbr_stack_queue_work(rec);
 	return settled;
 }

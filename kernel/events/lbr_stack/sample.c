@@ -88,20 +88,28 @@ static void add_calls(struct perf_branch_stack *stack, struct lbr_stack_record *
 		add_entry(stack, 0, lacks, PERF_BR_UNKNOWN);
 }
 
-/* These come with interrupts off, but before any run queue is locked. */
-static bool precedes_locks(struct trace_event_call *call)
+static void note_sampled_fault(void)
 {
-	return call->tp == &__tracepoint_sched_waking ||
-	       !strcmp(trace_event_name(call), "page_fault_user");
+	struct lbr_stack_record *rec = lbr_stack_owned(current);
+
+	if (lbr_stack_has_calls(rec))
+		rec->calls.sampled_ip = instruction_pointer(task_pt_regs(current));
 }
 
+/* A wake-up and a page fault come with interrupts off, but before any run queue is locked. */
 static enum lbr_effort effort_for(struct perf_event *event)
 {
 	enum lbr_effort effort = lbr_stack_effort_here();
 
-	if (effort == LBR_EFFORT_NONE && precedes_locks(event->tp_event))
+	if (effort != LBR_EFFORT_NONE || event->tp_event->tp == &__tracepoint_sched_switch)
+		return effort;
+	if (event->tp_event->tp == &__tracepoint_sched_waking)
 		return LBR_EFFORT_BRIEF;
-	return effort;
+	if (strcmp(trace_event_name(event->tp_event), "page_fault_user"))
+		return effort;
+
+	note_sampled_fault();
+	return LBR_EFFORT_BRIEF;
 }
 
 static struct perf_branch_stack *lbr_stack_for_sample(struct perf_event *event)

@@ -126,16 +126,17 @@ TEST_F(calls, page_fault)
 	require_tracepoint("exceptions/page_fault_user");
 	sampler = sampler_open("exceptions/page_fault_user", CALL_GRAPH_LBR, puppet_tid(puppet),
 			       -1);
-	/* A fault has interrupts off, and so little time for proofs. A block makes them first. */
-	srand48(random_seed());
-	block_at(puppet, 9, sampler);
-	block_at(puppet, 0, sampler);
-	/* The stack grows to a new page, with no switch since the same calls were made again. */
-	puppet->stage->watched = puppet->stage->sp - (1 << 20);
-	srand48(random_seed());
-	puppet_go_to(puppet, 9);
-	puppet_queue(puppet, OP_TOUCH, 0);
-	seen = block_at(puppet, 9, sampler);
+	/* The stack grows to new pages. The proofs that the first fault needs come after it. */
+	for (int round = 1; round <= 2; round++) {
+		puppet_go_to(puppet, 0);
+		puppet_run(puppet);
+		puppet->stage->watched = puppet->stage->sp - (round << 20);
+		/* The same calls each time, with no switch since. */
+		srand48(random_seed());
+		puppet_go_to(puppet, 9);
+		puppet_queue(puppet, OP_TOUCH, 0);
+		seen = block_at(puppet, 9, sampler);
+	}
 	EXPECT_TRUE(seen_is_whole_stack(&seen, puppet));
 }
 
