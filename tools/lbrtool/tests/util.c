@@ -145,3 +145,16 @@ TEST(a_device_is_not_taken_from_a_job)
 	ck_assert_int_ge(open_by_job("/proc/self/exe"), 0);
 	ck_assert_int_lt(open_by_job("/dev/null"), 0);
 }
+
+TEST(a_size_may_have_a_unit)
+{
+	static const char * const bad[] = { "", "G", "1.5G", "1X", "-1", "1 GB ", "99999999999T" };
+	u64 bytes;
+
+	ck_assert(parse_byte_count("512", &bytes) && bytes == 512);
+	ck_assert(parse_byte_count("3k", &bytes) && bytes == 3072);
+	ck_assert(parse_byte_count("500MB", &bytes) && bytes == 500UL << 20);
+	ck_assert(parse_byte_count("2GiB", &bytes) && bytes == 2UL << 30);
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
+		ck_assert_msg(!parse_byte_count(bad[i], &bytes), "%s", bad[i]);
+}
