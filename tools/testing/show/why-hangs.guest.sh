@@ -180,6 +180,7 @@ case_flock() {
 	launch flock lock sleep 3600
 	holder=$pid
 	await_child "$holder" sleep sleep && sleeper=$child
+	launched+=("$sleeper")
 	await is_in "$holder" wait
 	launch flock lock true
 	await is_in "$pid" flock
