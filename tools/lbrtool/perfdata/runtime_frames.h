@@ -16,7 +16,7 @@ struct split_stack {
 
 struct split_stack runtime_frames_split(const struct packed_stack *stack);
 void runtime_frames_put(struct perfdata_writer *writer, const struct split_stack *split);
-/* Inserts them among the native frames of *@stack. */
-void runtime_frames_take(struct bytes *raw, struct packed_stack **stack);
+/* Inserts them among the native frames of *@packed. */
+void runtime_frames_take(struct bytes *raw, struct packed_stack **packed);
 
 #endif /* LBRTOOL_PERFDATA_RUNTIME_FRAMES_H */

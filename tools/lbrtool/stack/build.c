@@ -236,8 +236,9 @@ static struct stack from_crashed_calls(struct capture capture)
 					      proven_calls(&capture);
 	else
 		stack = surviving_calls(&capture);
-	if (is_outermost(last_frame(&stack)))
-		stack.flags &= ~STACK_FLAGS_SHORT;
+	/* The kernel cannot tell where unproven calls end, even if it has seen them all. */
+	if (!(stack.flags & LBR_STACK_FLAG_PARTIAL) && is_outermost(last_frame(&stack)))
+		stack.flags &= ~LBR_STACK_FLAG_TRUNCATED;
 	add_innermost_callee(&stack, capture.space);
 	return stack;
 }

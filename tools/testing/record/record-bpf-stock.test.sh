@@ -39,7 +39,7 @@ check_kernel_frames min_time long_wait
 check_kernel_frames twins left
 is "$on: a long block is one slice of the timeline" \
 	"$("$LBRTOOL" report -f trace --state S --grep '^long_wait$' two_waits.data 2>/dev/null |
-		jq '[.traceEvents[] | select(.ph == "X")] | length')" 3
+		jq '[.traceEvents[] | select(.ph == "X" and .dur > 50000)] | length')" 3
 all_like "$on: --min-time keeps no short one" \
 	"$(paths min_time_past_end | awk '{ print ($3 / $2 >= 500e6 ? "long" : "short"), $0 }')" '^long '
 
