@@ -174,8 +174,7 @@ static void free_row(void *value)
 	free(row);
 }
 
-void dso_free_cfi(struct dso *dso)
+void dso_free_cfi_rows(struct dso *dso)
 {
 	hashmap_clear(&dso->cfi_rows, free_row);
-	dwarf_cfi_end(dso->cfi);
 }

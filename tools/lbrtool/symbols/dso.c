@@ -12,6 +12,8 @@
 
 /* A recording from another machine may lack every one of its files. */
 #define MAX_WARNINGS 5
+/* A row of an unwind table takes nearly 3 KiB. */
+#define MAX_CACHED 1024
 
 struct dso_key {
 	const struct root *root;
@@ -139,14 +141,38 @@ struct dso *dso_get_jit(pid_t pid)
 	return dso_get_jit_of(&(struct address_space){ .pid = pid }, true);
 }
 
+static size_t count_cached(const struct dso *dso)
+{
+	return dso->cfi_rows.count + dso->layouts.count + (dso->go ? dso->go->rows.count : 0);
+}
+
+static void clear_caches(struct dso *dso)
+{
+	hashmap_clear(&dso->layouts, free);
+	hashmap_clear(&dso->return_sites, free);
+	dso_free_cfi_rows(dso);
+	if (dso->go)
+		hashmap_clear(&dso->go->rows, free);
+}
+
+void dso_trim_caches(void)
+{
+	const struct hashmap_entry *entry;
+	size_t cached = 0, cursor = 0;
+
+	while ((entry = hashmap_next(&dsos, &cursor)))
+		cached += count_cached(entry->value);
+	for (cursor = 0; cached > MAX_CACHED && (entry = hashmap_next(&dsos, &cursor));)
+		clear_caches(entry->value);
+}
+
 static void dso_free(void *value)
 {
 	struct dso *dso = value;
 
-	hashmap_clear(&dso->layouts, free);
-	hashmap_clear(&dso->return_sites, free);
+	clear_caches(dso);
 	go_table_free(dso->go);
-	dso_free_cfi(dso);
+	dwarf_cfi_end(dso->cfi);
 	dso_free_lines(dso);
 	symtab_free(&dso->symtab);
 	dwfl_end(dso->session);

@@ -41,6 +41,11 @@ struct dso *dso_get(const struct dso_id *id);
 /* The names in a process's /tmp/perf-PID.map. Its offsets are addresses. */
 struct dso *dso_get_jit(pid_t pid);
 void dso_free_all(void);
+/*
+ * What is worked out about an instruction is cached. A preempted thread can be at any of
+ * them, so a program that runs for long calls this whenever it holds no such result.
+ */
+void dso_trim_caches(void);
 /* Opens the file now, in silence, while its process can still lead to it. @dso may be NULL. */
 bool dso_hold(struct dso *dso);
 /* Whether the open file has been written to since, so that its bytes must not be touched. */

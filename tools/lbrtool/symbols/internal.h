@@ -109,7 +109,7 @@ void symtab_free(struct symtab *symtab);
 
 /* lines.c, cfi.c */
 void dso_free_lines(struct dso *dso);
-void dso_free_cfi(struct dso *dso);
+void dso_free_cfi_rows(struct dso *dso);
 /* The function around @offset, by symbol or CFI. */
 bool dso_function_range(struct dso *dso, u64 offset, u64 *start, u64 *size);
 

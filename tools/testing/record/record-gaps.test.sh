@@ -27,7 +27,7 @@ invents_no_block() {
 
 	napped=$(sed -n 's/^napped for \([0-9]*\) ms/\1/p' "$name.log")
 	between "$name: no block spans its 100 naps" "$(paths "$name.data" '[under("linger")[] |
-		select(.flags | index("estimated") | not).max_ns] | [max] | ms')" 1 $((napped - 1))
+		select(.flags | index("estimated") | not).max_ns] | max / 1e6 | floor')" 1 $((napped - 1))
 }
 
 tells_of_gap() {
@@ -36,8 +36,8 @@ tells_of_gap() {
 }
 
 is_silent() {
-	unlike "$name: there is no warning or error" "$(grep -v 'lbrtool: recorded' "$name.log")" \
-		lbrtool:
+	all_like "$name: there is no warning or error" "$(grep lbrtool: "$name.log")" \
+		'^lbrtool: recorded'
 }
 
 check_leaves() { invents_no_block; }

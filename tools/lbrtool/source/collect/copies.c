@@ -224,8 +224,25 @@ static int read_copies(struct rings *rings)
 	return rings->decoder && (rings_read(rings) || perfdata_flush(rings->decoder, UINT64_MAX));
 }
 
+static void forget_due_checks(struct copies *copies)
+{
+	struct hashmap kept = { };
+	const struct hashmap_entry *entry;
+	u64 now_ns = monotonic_ns();
+
+	for (size_t cursor = 0; (entry = hashmap_next(&copies->next_checks, &cursor));) {
+		if (*(u64 *)entry->value > now_ns)
+			hashmap_insert(&kept, entry->key, sizeof(pid_t))->value = entry->value;
+		else
+			free(entry->value);
+	}
+	hashmap_clear(&copies->next_checks, NULL);
+	copies->next_checks = kept;
+}
+
 int copies_drain(struct copies *copies)
 {
+	forget_due_checks(copies);
 	if (read_copies(&copies->when_short) || read_copies(&copies->always))
 		return -1;
 	if (copies->nr_useless >= MAX_USELESS) {

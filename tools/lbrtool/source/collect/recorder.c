@@ -276,6 +276,7 @@ int recorder_poll(struct recorder *recorder, u64 until_ns)
 	if (drain(recorder))
 		return -1;
 	long_blocks_look(recorder);
+	dso_trim_caches();
 	return 0;
 }
 
