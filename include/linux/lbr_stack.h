@@ -207,7 +207,7 @@ static inline void lbr_stack_signal_frame(unsigned long interrupted, unsigned lo
 		__lbr_stack_signal_frame(interrupted, handler);
 }
 
-#if defined(CONFIG_LBR_STACK) && defined(CONFIG_EVENT_TRACING)
+#ifdef CONFIG_LBR_STACK_SAMPLES
 static inline void lbr_stack_event_opened(struct perf_event *event)
 {
 	if (has_branch_stack(event))

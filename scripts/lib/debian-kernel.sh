@@ -1,14 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# Debian's packaged 6.12 kernel, unpacked into the cache and never installed.
+# Debian's packaged kernels, unpacked into the cache and never installed.
 
 DEBIAN_MODULES=(virtio_pci virtio_console 9pnet_virtio 9p overlay fuse msr)
-
-debian_kernel_package() {
-	apt-cache pkgnames linux-image-6.12. |
-		grep -E -x 'linux-image-6\.12\.[0-9]+\+(deb[0-9]+|bpo)-amd64-unsigned' |
-		sort -V | tail -n 1
-}
 
 # add_module NAME: put it in modules/, numbered after those that it needs.
 add_module() {
@@ -25,11 +19,15 @@ add_module() {
 	cp "$1.ko" "modules/$((100 + module_count++))-$1.ko"
 }
 
-# unpack_debian_kernel PACKAGE: into the current directory.
+# unpack_debian_kernel VERSION FLAVOUR: into the current directory.
 unpack_debian_kernel() {
-	local module module_count=0
+	local package module module_count=0
 
-	apt-get download "$1" && dpkg-deb -x ./*.deb . && mkdir modules || return
+	open_apt "$PWD/apt" "${2#*-}" deb &&
+		package=$(newest_package "linux-image-$1." \
+			"linux-image-$1\.[0-9]+(-[0-9]+|\+deb[0-9]+|\+bpo)-$2-unsigned") &&
+		apt-get "${private_apt[@]}" download "$package" && dpkg-deb -x ./*.deb . &&
+		mkdir modules || return
 	[[ -d lib/modules ]] || ln -s usr/lib lib
 	for module in "${DEBIAN_MODULES[@]}"; do
 		add_module "$module" || return
@@ -37,16 +35,15 @@ unpack_debian_kernel() {
 	find modules | cpio --quiet -o -H newc >modules.cpio
 }
 
+# fetch_debian_kernel NAME VERSION FLAVOUR
 fetch_debian_kernel() (
-	local out=$LBR_CACHE/out/debian package
+	local out=$LBR_CACHE/out/$1
 
-	lock debian
+	lock "$1"
 	stamp_is "$out/stamp" "${DEBIAN_MODULES[*]}" && return
-	package=$(debian_kernel_package) ||
-		die "apt knows no linux-image-6.12.*-amd64-unsigned; run apt-get update"
 	scratch_dir
 	cd "$SCRATCH" || exit
-	step debian "downloading and unpacking $package" unpack_debian_kernel "$package"
+	step "$1" "downloading and unpacking Debian's Linux $2 for $3" unpack_debian_kernel "$2" "$3"
 	publish boot/config-* "$out/config"
 	publish modules.cpio "$out/modules.cpio"
 	publish boot/vmlinuz-* "$out/bzImage"

@@ -23,14 +23,15 @@ merge_fragments() {
 	} END { for (name in line) print line[name] }' "$@" | LC_ALL=C sort
 }
 
-# wanted_options stock|patched|debug|check. The last is never linked: it is where
+# wanted_options stock|patched|mainline|debug|check. The last is never linked: it is where
 # objects are compiled with other flags, without disturbing the rest.
 wanted_options() {
 	local fragments=("$KERNEL_CONFIGS/base.config")
 
 	[[ $1 == stock || -z $(series linux) ]] || fragments+=("$KERNEL_CONFIGS/patched.config")
 	[[ $1 != debug ]] || fragments+=("$KERNEL_CONFIGS/debug.config")
-	[[ $1 == stock || $1 == patched ]] || fragments+=("$KERNEL_CONFIGS/no-btf.config")
+	[[ $linux_line != mainline ]] || fragments+=("$KERNEL_CONFIGS/mainline.config")
+	[[ $1 != debug && $1 != check ]] || fragments+=("$KERNEL_CONFIGS/no-btf.config")
 	merge_fragments "${fragments[@]}"
 }
 
@@ -47,7 +48,7 @@ configure() {
 
 # kernel_tree NAME
 kernel_tree() {
-	if [[ $1 == stock ]]; then echo "$PRISTINE"; else echo "$LBR_CACHE/linux/$1"; fi
+	if [[ $1 == stock ]]; then echo "$PRISTINE"; else echo "$LINUX_DIR/$1"; fi
 }
 
 # stage_kernel NAME: gather in $SCRATCH all that the kernel NAME is made from.
@@ -70,7 +71,7 @@ kernel_key() {
 
 # prepare_kernel NAME: bring the tree and .config up to what was staged.
 prepare_kernel() {
-	local objects=$LBR_CACHE/linux/objects-$1 tree key
+	local objects=$LINUX_DIR/objects-$1 tree key
 
 	tree=$(kernel_tree "$1")
 	[[ $1 == stock ]] || sync_tree "$tree" "$SCRATCH/stage"
@@ -83,7 +84,7 @@ prepare_kernel() {
 
 # build_kernel NAME: build and publish it, unless its inputs are unchanged.
 build_kernel() (
-	local objects=$LBR_CACHE/linux/objects-$1 out=$LBR_CACHE/out/$1 key
+	local objects=$LINUX_DIR/objects-$1 out=$LBR_CACHE/out/$1 key
 
 	scratch_dir
 	stage_kernel "$1"
@@ -110,5 +111,5 @@ build_kernel_targets() (
 	lock "kernel-$1"
 	stage_kernel "$1"
 	prepare_kernel "$1"
-	kmake "$(kernel_tree "$1")" "$LBR_CACHE/linux/objects-$1" -s "${@:2}"
+	kmake "$(kernel_tree "$1")" "$LINUX_DIR/objects-$1" -s "${@:2}"
 )

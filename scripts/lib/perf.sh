@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# Building perf. Both builds take turns in one tree and one object directory,
+# Building perf. The two builds of 6.12 take turns in one tree and one object directory,
 # so that the second compiles only what the patches touch.
 
 PERF_OVERLAY=(tools/perf include/uapi)
@@ -11,6 +11,7 @@ PERF_OPTIONS=(
 	NO_LIBBABELTRACE=1 NO_LIBPFM4=1 NO_LIBDEBUGINFOD=1 NO_LIBLLVM=1 NO_CAPSTONE=1
 	NO_SDT=1 NO_SHELLCHECK=1 NO_PERF_READ_VDSO32=1 NO_PERF_READ_VDSOX32=1
 )
+MAINLINE_PERF_OPTIONS=(NO_RUST=1 NO_BABELTRACE2=1)
 
 # perf's makefile quietly leaves out a feature whose library is missing.
 check_perf_features() {
@@ -23,16 +24,17 @@ check_perf_features() {
 	done
 }
 
-# build_perf perf-stock|perf-patched
+# build_perf perf-stock|perf-patched|perf-mainline
 build_perf() (
-	local tree=$LBR_CACHE/linux/perf objects=$LBR_CACHE/linux/objects-perf
+	local tree=$LINUX_DIR/perf objects=$LINUX_DIR/objects-perf
 	local out=$LBR_CACHE/out/$1 key
 
 	scratch_dir
-	[[ $1 == perf-stock ]] || stage "$SCRATCH" perf "${PERF_OVERLAY[@]}"
+	[[ $linux_line != mainline ]] || PERF_OPTIONS+=("${MAINLINE_PERF_OPTIONS[@]}")
+	[[ $1 == perf-stock ]] || stage "$SCRATCH" "perf-fixes perf" "${PERF_OVERLAY[@]}"
 	key=$({ source_id && echo "${PERF_OPTIONS[*]}" && hash_files "$SCRATCH"; } | digest)
 	stamp_is "$out/stamp" "$key" && return
-	lock perf
+	lock "perf-$linux_line"
 	stamp_is "$out/stamp" "$key" && return
 
 	sync_tree "$tree" "$SCRATCH"

@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 # The whole work as a series. Below its "---", a patch names those of our own
-# files that join it, in lines of the form "Files: PATH-OR-GLOB...".
+# files that join it, in lines of the form "Files: PATH-OR-GLOB...". With a line
+# "Paragraphs: WORD", it adds the paragraphs of our Kconfig and Makefile that have WORD.
+
+BUILD_FILES=(kernel/events/lbr_stack/{Kconfig,Makefile})
 
 # What belongs in a kernel tree. The rig does not.
 UPSTREAM_DIRS=(arch fs include kernel Documentation
@@ -21,7 +24,7 @@ assign_files() {
 	local files patch patterns pattern file found unclaimed=()
 	declare -g -A files_of=()
 
-	mapfile -t patches < <(series linux perf)
+	mapfile -t patches < <(series "${ALL_SERIES[@]}")
 	((${#patches[@]})) || die "patches/linux/series names no patch"
 	mapfile -t files < <(upstream_files)
 	for patch in "${patches[@]}"; do
@@ -51,8 +54,26 @@ start_steps() {
 	patched_files "${patches[@]}" | copy_files "$PRISTINE" "$1"
 }
 
+# later_words PATCH: those of the "Paragraphs:" lines in the patches that follow it.
+later_words() {
+	local patch is_later=
+
+	for patch in "${patches[@]}"; do
+		[[ ! $is_later ]] || sed -n 's/^Paragraphs: //p' "$patch"
+		[[ $patch != "$1" ]] || is_later=1
+	done
+}
+
 # apply_step DIRECTORY PATCH
 apply_step() {
-	apply_patch "$1" "$2" || die "${2#"$LBR_ROOT"/} does not fit $PRISTINE"
+	local file words
+
 	copy_files "$LBR_ROOT" "$1" <<<"${files_of[$2]}"
+	apply_patch "$1" "$2" || die "${2#"$LBR_ROOT"/} does not fit $PRISTINE"
+	words=$(later_words "$2" | paste -s -d '|')
+	for file in "${BUILD_FILES[@]}"; do
+		[[ ! -f $1/$file ]] || awk -v RS= -v later="$words" \
+			'!later || $0 !~ later { printf "%s%s\n", (kept++ ? "\n" : ""), $0 }' \
+			"$LBR_ROOT/$file" >"$1/$file"
+	done
 }

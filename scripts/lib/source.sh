@@ -2,47 +2,99 @@
 # shellcheck shell=bash
 # Upstream's source, and trees made of it, our patches and our own files.
 
-LINUX_TARBALL=/usr/src/linux-source-6.12.tar.xz
-PRISTINE=$LBR_CACHE/linux/pristine
+# shellcheck source=scripts/lib/apt.sh
+. "$(dirname "${BASH_SOURCE[0]}")/apt.sh"
 
-# source_id: changes when Debian ships another tarball.
+# The suite in which Debian 12's keyring finds the newest released Linux.
+MAINLINE_SUITE=trixie-backports
+
+# use_linux 6.12|mainline: choose the source that all functions here work on.
+use_linux() {
+	linux_line=$1
+	case $1 in
+	6.12) LINUX_DIR=$LBR_CACHE/linux LINUX_TARBALL=/usr/src/linux-source-6.12.tar.xz ;;
+	mainline) LINUX_DIR=$LBR_CACHE/mainline LINUX_TARBALL=$LBR_CACHE/mainline.tar.xz ;;
+	*) bad_usage "no Linux '$1'; there are 6.12 and mainline" ;;
+	esac
+	PRISTINE=$LINUX_DIR/pristine
+}
+
+use_linux 6.12
+
+# source_id: changes with the tarball.
 source_id() {
 	stat -L -c '%s-%Y' "$LINUX_TARBALL"
 }
 
+download_mainline() (
+	local package
+
+	scratch_dir
+	cd "$SCRATCH" && open_apt "$SCRATCH/apt" amd64 deb "$MAINLINE_SUITE" &&
+		package=$(newest_package linux-source- 'linux-source-[0-9]+\.[0-9]+') &&
+		apt-get "${private_apt[@]}" download "$package" && dpkg-deb -x ./*.deb . &&
+		publish "usr/src/$package.tar.xz" "$LINUX_TARBALL"
+)
+
 unpack_source() {
-	rm -rf "$LBR_CACHE/linux" && mkdir -p "$PRISTINE" &&
+	rm -rf "$LINUX_DIR" && mkdir -p "$PRISTINE" &&
 		# One graphics driver's register lists are a third of the bytes.
 		tar -x -I 'xz -T0' -f "$LINUX_TARBALL" -C "$PRISTINE" --no-same-owner \
 			--strip-components=1 --exclude='*/drm/amd/include/asic_reg'
 }
 
+has_source() {
+	[[ -f $LINUX_TARBALL ]] && stamp_is "$PRISTINE.stamp" "$(source_id)"
+}
+
 # need_source: make sure of $PRISTINE. A new tarball discards all trees and objects.
 need_source() (
+	has_source && return
+	lock "source-$linux_line"
+	has_source && return
+	[[ -f $LINUX_TARBALL || $linux_line != mainline ]] ||
+		step source-mainline "downloading Debian's newest Linux" download_mainline
 	[[ -f $LINUX_TARBALL ]] ||
 		die "$LINUX_TARBALL is missing; run scripts/install-packages rig"
-	stamp_is "$PRISTINE.stamp" "$(source_id)" && return
-	lock source
-	stamp_is "$PRISTINE.stamp" "$(source_id)" && return
-	step source "unpacking $LINUX_TARBALL" unpack_source
+	step "source-$linux_line" "unpacking $LINUX_TARBALL" unpack_source
 	source_id >"$PRISTINE.stamp"
 )
 
-# series linux|perf...: the paths of those directories' patches, in order.
+# The directories of patches/ that hold a series, in the order in which they apply.
+ALL_SERIES=(linux perf-fixes perf lbrtool)
+
+# backport_of PATCH: the file that adapts it to the Linux in use, if there is one.
+backport_of() {
+	local file=$LBR_ROOT/patches/$linux_line/${1##*/}
+
+	[[ ! -f $file || $file == "$1" ]] || echo "$file"
+}
+
+# series DIRECTORY...: the paths of their patches, in order. Some are only for 6.12.
 series() {
 	local dir name
 
 	for dir in "${@/#/$LBR_ROOT/patches/}"; do
 		[[ -f $dir/series ]] || continue
 		while read -r name _ || [[ $name ]]; do
-			[[ -z $name || $name == '#'* ]] || echo "$dir/$name"
+			if [[ -z $name || $name == '#'* ]]; then
+				continue
+			elif [[ -f $dir/$name || ! -f $dir/../6.12/$name ]]; then
+				echo "$dir/$name"
+			else
+				backport_of "$dir/$name"
+			fi
 		done <"$dir/series"
 	done
 }
 
-# patched_files PATCH...: the files that the patches touch.
+# patched_files PATCH...: the files that the patches and their backports touch.
 patched_files() {
-	grep -s -h -E '^(--- a|\+\+\+ b)/' "$@" /dev/null | sed -E 's,^.{6}|\t.*,,g' | sort -u || true
+	local patch backports
+
+	mapfile -t backports < <(for patch; do backport_of "$patch"; done)
+	grep -s -h -E '^(--- a|\+\+\+ b)/' "$@" "${backports[@]}" /dev/null |
+		sed -E 's,^.{6}|\t.*,,g' | sort -u || true
 }
 
 # overlay_files DIRECTORY...: our own files below those directories of the checkout.
@@ -67,14 +119,29 @@ copy_files() (
 	((${#files[@]} == 0)) || cp --parents -t "$to" -- "${files[@]}"
 )
 
-# apply_patch DIRECTORY PATCH
-apply_patch() {
-	[[ -f $2 ]] || die "${2#"$LBR_ROOT"/} is in its series but does not exist"
-	patch -d "$1" -p1 --silent --force --fuzz=1 --no-backup-if-mismatch --reject-file=- <"$2" >&2
+# backported PATCH BACKPORT: the patch without the hunks that the backport names in lines of the
+# form "Drops: FILE NUMBER...", and then the backport's own.
+backported() {
+	awk 'NR == FNR { if ($1 == "Drops:") for (i = 3; i <= NF; i++) dropped[$2, $i]; next }
+	     /^diff --git/ { file = substr($3, 3); hunk = 0; head = "" }
+	     /^@@/ { hunk++ }
+	     !hunk { head = head $0 "\n"; next }
+	     !((file, hunk) in dropped) { printf "%s%s\n", head, $0; head = "" }' "$2" "$1"
+	cat "$2"
 }
 
-# stage_patches STAGE BASE SERIES...: write to STAGE the files of the tree BASE that
-# the patches touch, patched. BASE is only read.
+# apply_patch DIRECTORY PATCH
+apply_patch() {
+	local backport
+
+	[[ -f $2 ]] || die "${2#"$LBR_ROOT"/} is in its series but does not exist"
+	backport=$(backport_of "$2")
+	patch -d "$1" -p1 --silent --force --fuzz=1 --no-backup-if-mismatch --reject-file=- >&2 \
+		< <(if [[ $backport ]]; then backported "$2" "$backport"; else cat "$2"; fi)
+}
+
+# stage_patches STAGE BASE SERIES...: add to STAGE, which has our own files, those of the tree
+# BASE that the patches touch, and patch them. BASE is only read.
 stage_patches() {
 	local patches patch
 
@@ -86,11 +153,12 @@ stage_patches() {
 	done
 }
 
-# stage STAGE SERIES DIRECTORY...: write to STAGE all that the series, and our files
-# below the directories, change in the pristine source.
+# stage STAGE SERIES DIRECTORY...: write to STAGE all that SERIES, a list of words, and our
+# files below the directories change in the pristine source.
 stage() {
-	stage_patches "$1" "$PRISTINE" "$2"
 	overlay_files "${@:3}" | copy_files "$LBR_ROOT" "$1"
+	# shellcheck disable=SC2086 # a list of words
+	stage_patches "$1" "$PRISTINE" $2
 }
 
 # list_files DIRECTORY [FIND-TEST...]

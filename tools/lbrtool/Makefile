@@ -18,18 +18,25 @@ Q	:= $(if $(V),,@)
 WARNINGS	:= -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 CPPFLAGS_TOOL	:= -std=gnu11 -D_GNU_SOURCE -iquote $(CURDIR) -iquote $(abspath $(OUT)) \
 		   -iquote $(abspath ../../include/uapi)
-LIBS		:= -ldw -lelf -liberty -lipt -lncursesw -ltinfo -lzstd -lz -pthread
+LIBS		:= -ldw -lelf -liberty -lncursesw -ltinfo -lzstd -lz -pthread
 GENERATED	:=
-
-ALL_SRCS := $(sort $(shell find $(LAYERS) -name '*.c'))
-SRCS	:= $(filter-out %.bpf.c cmd/main.c,$(ALL_SRCS))
-TESTS	:= $(patsubst %.c,$(OUT)/%,$(wildcard tests/*.c))
+MACHINE		:= $(shell $(CC) -dumpmachine)
 
 all: $(TOOL)
 
 include $(wildcard arch/*/arch.mk)
+ifeq ($(HOST_ARCH),)
+$(error lbrtool runs on x86-64 and arm64, and $(CC) builds for '$(MACHINE)')
+endif
 # "user-regs.h" is that of the machine that we build for.
 CPPFLAGS_TOOL += -DHOST_ARCH=$(HOST_ARCH) -iquote $(abspath $(HOST_ARCH_DIR))
+LIBS += $(PT_LIBS)
+
+PT_MISSING := source/file/branches/pt_missing.c
+ALL_SRCS := $(sort $(shell find $(LAYERS) -name '*.c'))
+SRCS	:= $(filter-out %.bpf.c cmd/main.c $(if $(PT_LIBS),$(PT_MISSING),%/pt.c),$(ALL_SRCS))
+TESTS	:= $(patsubst %.c,$(OUT)/%,$(wildcard tests/*.c))
+
 include $(wildcard *.mk)
 
 OBJS	:= $(patsubst %.c,$(OUT)/%.o,$(SRCS))

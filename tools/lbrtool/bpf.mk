@@ -6,10 +6,12 @@
 CLANG		?= clang
 BPFTOOL		?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 
+SYSROOT		:= $(patsubst --sysroot=%,%,$(filter --sysroot=%,$(CC)))
+
 # For <asm/types.h>, which Debian keeps in a directory for each architecture.
 BPF_CPPFLAGS	:= -target bpf -mcpu=v3 -std=gnu11 -iquote $(CURDIR) \
 		   -iquote $(abspath $(HOST_ARCH_DIR)) -iquote $(abspath ../../include/uapi) \
-		   -idirafter /usr/include/$(shell $(CC) -print-multiarch)
+		   -idirafter $(SYSROOT)/usr/include/$(shell $(CC) -print-multiarch)
 BPF_OBJS	:= $(patsubst %.c,$(OUT)/%.o,$(filter %.bpf.c,$(ALL_SRCS)))
 
 LIBS		+= -lbpf

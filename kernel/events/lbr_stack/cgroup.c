@@ -58,7 +58,7 @@ static bool update_before_return(struct task_struct *task)
 	if (!is_user_task(current))
 		return false;
 
-	moved = kmalloc(sizeof(*moved), GFP_KERNEL | __GFP_NOWARN);
+	moved = kmalloc_obj(*moved, GFP_KERNEL | __GFP_NOWARN);
 	if (!moved)
 		return false;
 

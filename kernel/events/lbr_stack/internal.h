@@ -210,7 +210,7 @@ int __init lbr_stack_sysfs_init(void);
 int bpf_lbr_stack_read(struct task_struct *task, void *buf, u32 buf__sz);
 
 /* cgroup.c */
-#ifdef CONFIG_CGROUP_PERF
+#ifdef CONFIG_LBR_STACK_CGROUP
 int lbr_stack_cgroup_mode(struct task_struct *task, bool *unlimited);
 #else
 static inline int lbr_stack_cgroup_mode(struct task_struct *task, bool *unlimited)
@@ -219,14 +219,19 @@ static inline int lbr_stack_cgroup_mode(struct task_struct *task, bool *unlimite
 }
 #endif
 
-/* watch.c, sample.c, trace.c */
-#ifdef CONFIG_EVENT_TRACING
+/* watch.c, sample.c */
+#ifdef CONFIG_LBR_STACK_SAMPLES
 int lbr_stack_event_mode(const struct perf_event *event);
 int lbr_stack_watched_mode(struct task_struct *task);
 int lbr_stack_sample_init(void);
-void lbr_stack_trace_switch(struct lbr_stack_record *rec);
 #else
 static inline int lbr_stack_watched_mode(struct task_struct *task) { return LBR_STACK_MODE_OFF; }
+#endif
+
+/* trace.c */
+#ifdef CONFIG_LBR_STACK_TRACE_EVENT
+void lbr_stack_trace_switch(struct lbr_stack_record *rec);
+#else
 static inline void lbr_stack_trace_switch(struct lbr_stack_record *rec) { }
 #endif
 

@@ -94,7 +94,7 @@ static void lbr_stack_queue_work(struct lbr_stack_record *rec)
 		return;
 
 	init_task_work(work, lbr_stack_work);
-	if (!task_work_add(current, work, TWA_RESUME | TWAF_NO_ALLOC))
+	if (!task_work_add(current, work, TWA_RESUME))
 		refcount_inc(&rec->refs);
 }
 

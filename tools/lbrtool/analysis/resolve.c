@@ -48,7 +48,7 @@ const struct site *path_wait_channel(const struct path *path)
 	return NULL;
 }
 
-static const char * const interrupt_entry[] = { "asm_", NULL };
+static const char * const interrupt_entry[] = { "asm_", "do_interrupt_handler", NULL };
 
 /*
  * A task that sends a packet over loopback or veth also delivers it, in a soft interrupt

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+
 #include "arch/arch.h"
 #include "util/bytes.h"
 
 static const struct arch * const arches[] = {
 	&arch_x86_64,
 	&arch_i386,
+	&arch_arm64,
 };
 
 const struct arch *arch_find(unsigned int elf_machine, unsigned int word_size)
@@ -15,9 +18,29 @@ const struct arch *arch_find(unsigned int elf_machine, unsigned int word_size)
 	return NULL;
 }
 
+const struct arch *arch_named(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(arches); i++)
+		if (!strcmp(arches[i]->name, name))
+			return arches[i];
+	return NULL;
+}
+
 const struct arch *arch_host(void)
 {
 	return &HOST_ARCH;
+}
+
+unsigned int arch_column_of(const struct arch *arch, unsigned int reg)
+{
+	const u8 *found = memchr(arch->dwarf.registers, (int)reg, arch->dwarf.count);
+
+	return found - arch->dwarf.registers;
+}
+
+unsigned int arch_return_column(const struct arch *arch)
+{
+	return arch_column_of(arch, __builtin_ctzl(arch->link_register ?: BIT(REGISTER_IP)));
 }
 
 void arch_load_registers(const struct arch *arch, const struct register_map *map, const void *data,

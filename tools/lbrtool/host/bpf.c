@@ -25,7 +25,7 @@ const char *loader_obstacle(void)
 
 char *loader_explain(const char *step, int error)
 {
-	const char *fix = "it needs x86-64 Linux 5.18 or later with CONFIG_BPF_EVENTS=y";
+	const char *fix = "it needs Linux 5.18 or later with CONFIG_BPF_EVENTS=y";
 
 	if (error == -EPERM)
 		fix = "run as the host's root, outside a container's sandbox and kernel lockdown";

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
+#include "arch/arch.h"
+#include "host/build.h"
 #include "host/features.h"
 #include "util/alloc.h"
 #include "util/file.h"
@@ -31,6 +33,9 @@ static bool is_virtual_machine(void)
 
 static struct finding assess_call_stacks(const struct machine *machine)
 {
+	if (arch_host() != &arch_x86_64)
+		return found("this architecture keeps no call stacks",
+			     "none is needed: show and record unwind instead");
 	if (!machine->cpu_has_lbr)
 		return found("the CPU offers no branch records", !is_virtual_machine() ?
 			     "call stacks need an Intel CPU from Haswell on" :
@@ -91,6 +96,14 @@ static struct finding assess_bpf_source(const struct machine *machine)
 	return assess_bpf(machine);
 }
 
+static struct finding assess_build(const struct machine *machine __maybe_unused)
+{
+	return (struct finding){
+		.detail = xasprintf("this static lbrtool lacks %s", build_lacks() ?: "nothing"),
+		.fix = build_lacks() ? "for those, build it with 'make lbrtool'" : NULL,
+	};
+}
+
 static const struct {
 	const char *topic;
 	struct finding (*assess)(const struct machine *machine);
@@ -101,6 +114,7 @@ static const struct {
 	[FEATURE_KERNEL_STACKS]	= { "privilege", assess_kernel_stacks },
 	[FEATURE_ARMING]	= { "sysctl", assess_arming },
 	[FEATURE_BPF_SOURCE]	= { "bpf", assess_bpf_source },
+	[FEATURE_BUILD]		= { "build", assess_build },
 	[FEATURE_BPF]		= { NULL, assess_bpf },
 };
 
@@ -108,7 +122,8 @@ struct finding feature_assess(enum feature feature, const struct machine *machin
 {
 	struct finding finding = features[feature].assess(machine);
 
-	finding.topic = features[feature].topic;
+	if (feature != FEATURE_BUILD || finding.fix)
+		finding.topic = features[feature].topic;
 	return finding;
 }
 

@@ -15,6 +15,7 @@ enum feature {
 	FEATURE_KERNEL_STACKS,
 	FEATURE_ARMING,
 	FEATURE_BPF_SOURCE,	/* all that source bpf needs */
+	FEATURE_BUILD,		/* all that the usual build of lbrtool has */
 	FEATURE_BPF,		/* loading any BPF program */
 	NR_FEATURES
 };

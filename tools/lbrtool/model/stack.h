@@ -49,6 +49,7 @@ struct frame {
 #define STACK_FLAG_UNVERIFIED	BIT(16)	/* frames may be wrong */
 #define STACK_FLAG_END_UNKNOWN	BIT(24)	/* the source cannot tell where the stack ends */
 #define STACK_FLAG_CHECKED	BIT(25)	/* frames were compared with the stack's memory */
+#define STACK_FLAG_DEFERRED	BIT(26)	/* while perf's file is read: the last frame is a cookie */
 
 #define STACK_FLAGS_SHORT	(LBR_STACK_FLAG_TRUNCATED | LBR_STACK_FLAG_PARTIAL)
 /* A stack with none of these is whole and true. */

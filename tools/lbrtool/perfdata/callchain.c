@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "perfdata/callchain.h"
+#include "perfdata/format.h"
 #include "util/alloc.h"
 
 struct callchain callchain_of(const struct perfdata_sample *sample)
@@ -16,6 +17,8 @@ struct callchain callchain_of(const struct perfdata_sample *sample)
 		} else if (words[at] == (u64)PERF_CONTEXT_USER) {
 			chain.user = words + at + 1;
 			chain.nr_user = end - at - 1;
+		} else if (words[at] == PERFDATA_CONTEXT_USER_DEFERRED && at + 1 < end) {
+			chain.cookie = words + at + 1;
 		}
 		end = at;
 	}
@@ -42,6 +45,18 @@ void callchain_pack(struct packed_stack **stack, struct callchain chain, const u
 			chain.user[i], i && targets ? targets[i] : 0, .origin = source,
 			.kind = !i ? FRAME_IP : targets ? FRAME_CALL : FRAME_RETURN,
 		};
+}
+
+void callchain_pack_by_frame_pointers(struct packed_stack **stack, struct callchain chain)
+{
+	if (chain.cookie) {
+		chain.user = chain.cookie;
+		chain.nr_user = 1;
+	}
+	callchain_pack(stack, chain, NULL, chain.nr_user ? ORIGIN_UNWIND : ORIGIN_NONE, 0);
+	/* Code without frame pointers drops out of such a chain, and leaves no sign. */
+	(*stack)->flags = STACK_FLAG_END_UNKNOWN | (chain.nr_user ? STACK_FLAG_UNVERIFIED : 0) |
+			  (chain.cookie ? STACK_FLAG_DEFERRED : 0);
 }
 
 /* Release 1.0 gave neither branch types nor the last entry that marks a short stack. */
@@ -107,11 +122,6 @@ void callchain_pack_sample(const struct perfdata_sample *sample, struct packed_s
 	} else if (sample->unwound) {
 		pack_unwound(sample, stack);
 	} else {
-		struct callchain chain = callchain_of(sample);
-
-		callchain_pack(stack, chain, NULL, chain.nr_user ? ORIGIN_UNWIND : ORIGIN_NONE, 0);
-		/* Code without frame pointers drops out of such a chain, and leaves no sign. */
-		(*stack)->flags = STACK_FLAG_END_UNKNOWN |
-				  (chain.nr_user ? STACK_FLAG_UNVERIFIED : 0);
+		callchain_pack_by_frame_pointers(stack, callchain_of(sample));
 	}
 }

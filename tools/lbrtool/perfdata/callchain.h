@@ -10,6 +10,7 @@
 struct callchain {
 	const u64 *kernel, *user;
 	size_t nr_kernel, nr_user;
+	const u64 *cookie;	/* in place of the user half, if that is deferred */
 };
 
 /* The result points into the sample. */
@@ -21,6 +22,8 @@ struct callchain callchain_of(const struct perfdata_sample *sample);
  */
 void callchain_pack(struct packed_stack **stack, struct callchain chain, const u64 *targets,
 		    enum origin source, size_t extra);
+/* The same for a chain that the kernel found by frame pointers. */
+void callchain_pack_by_frame_pointers(struct packed_stack **stack, struct callchain chain);
 /*
  * The same for a sample's LBR call stack, or if it has none, its call chain. Calls that
  * the kernel has proven get STACK_FLAG_CHECKED.

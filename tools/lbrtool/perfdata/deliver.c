@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <sys/sysmacros.h>
 
-#include "arch/arch.h"
 #include "perfdata/internal.h"
 #include "util/alloc.h"
 
@@ -173,6 +172,8 @@ static void load_running_symbols(struct perfdata *data)
 	}
 	ksyms_load_running(&data->running_symbols);
 	anchor = ksyms_address(&data->running_symbols, data->kernel_anchor);
+	data->text_start = ksyms_address(&data->running_symbols, "_stext");
+	data->text_size = ksyms_address(&data->running_symbols, "_etext") - data->text_start;
 	data->kernel_shift = anchor - data->kernel_anchor_address;
 	if (!anchor || (!recorded && data->kernel_shift))
 		ksyms_free(&data->running_symbols);
@@ -188,7 +189,8 @@ const struct ksym *find_running_symbol(void *context, u64 address)
 		load_running_symbols(data);
 	data->tried_running_symbols = true;
 	/* Modules move by themselves, so after a reboot only the kernel proper is known. */
-	if (data->kernel_shift && address >= arch_host()->kernel_modules_start)
+	if (data->kernel_shift &&
+	    address + data->kernel_shift - data->text_start >= data->text_size)
 		return NULL;
 	return ksyms_find(&data->running_symbols, address + data->kernel_shift);
 }

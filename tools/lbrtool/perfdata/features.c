@@ -2,6 +2,7 @@
 /* The optional header sections. Pipe mode sends the same bytes as records. */
 #include <sys/utsname.h>
 
+#include "arch/arch.h"
 #include "perfdata/internal.h"
 #include "util/alloc.h"
 
@@ -75,13 +76,6 @@ static bool is_running_release(const char *release)
 	return !uname(&machine) && !strcmp(release, machine.release);
 }
 
-static bool is_running_arch(const char *arch)
-{
-	struct utsname machine;
-
-	return !uname(&machine) && !strcmp(arch, machine.machine);
-}
-
 int feature_parse(struct perfdata *data, u64 feature, struct bytes body)
 {
 	switch (feature) {
@@ -95,7 +89,7 @@ int feature_parse(struct perfdata *data, u64 feature, struct bytes body)
 		data->tasks.of_running_kernel = is_running_release(padded_string(&body));
 		return 0;
 	case PERFDATA_FEATURE_ARCH:
-		data->summary.is_of_other_arch = !is_running_arch(padded_string(&body));
+		data->summary.arch = arch_named(padded_string(&body));
 		return 0;
 	case PERFDATA_FEATURE_CPUID:
 		free(data->summary.cpuid);

@@ -13,6 +13,10 @@
 #define PERFDATA_MAGIC_V1		"PERFFILE"
 #define PERFDATA_MAGIC_SIZE		8
 
+/* From Linux 6.19 on. The record is the last of the kernel's that we know. */
+#define PERFDATA_RECORD_CALLCHAIN_DEFERRED	22
+#define PERFDATA_CONTEXT_USER_DEFERRED		((u64)-640)
+
 /* Records that the perf tool writes, not the kernel. They carry no time. */
 enum perfdata_record_type {
 	PERFDATA_RECORD_FIRST		= 64,

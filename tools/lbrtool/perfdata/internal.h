@@ -94,6 +94,7 @@ struct perfdata {
 	bool tried_running_symbols;
 	char *kernel_anchor;	/* a symbol, usually _text, and its recorded address */
 	u64 kernel_anchor_address;
+	u64 text_start, text_size;	/* of the running kernel, without its modules */
 	u64 kernel_shift;
 
 	const struct perfdata_handlers *handlers;

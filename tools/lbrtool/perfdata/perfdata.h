@@ -101,7 +101,7 @@ struct perfdata_summary {
 	char *cpuid;		/* "GenuineIntel,6,78,3", or NULL if the file does not say */
 	bool has_parts;		/* its records are in other files; see perfdata_add_part() */
 	bool is_of_cpus;	/* perf record -a or -C, rather than of some tasks */
-	bool is_of_other_arch;	/* its registers are not those of this machine */
+	const struct arch *arch;	/* ours unless it names another; NULL for an unknown one */
 	u32 nr_cpus;		/* those online, or 0 if the file does not say */
 	u64 first_time, last_time;
 	u64 lost;		/* records that the kernel could not write */

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "arch/arch.h"
 #include "perfdata/internal.h"
 #include "symbols/elf_file.h"
 #include "util/alloc.h"
@@ -88,7 +89,7 @@ int perfdata_feed(struct perfdata *data, const struct perf_event_header *record)
 	if (record->type >= PERFDATA_RECORD_FIRST)
 		return data->handlers->tool_record ?
 		       data->handlers->tool_record(data->context, record) : 0;
-	if (record->type >= PERF_RECORD_MAX)
+	if (record->type > PERFDATA_RECORD_CALLCHAIN_DEFERRED)
 		return 0;
 	if (!record_identify(data, record, &id) || !id.time || id.time == UINT64_MAX)
 		return record_deliver(data, record);
@@ -255,6 +256,7 @@ static struct perfdata *perfdata_new(const char *name)
 	struct perfdata *data = xcalloc(1, sizeof(*data));
 
 	data->summary.name = xstrdup(name);
+	data->summary.arch = arch_host();
 	data->handlers = &none;
 	data->aligned = xmalloc(MAX_RECORD_SIZE);
 	data->recorded_symbols = (struct ksyms){ .fallback = find_running_symbol, .context = data };

@@ -260,7 +260,7 @@ static void handle_wake(struct sched_tracker *tracker, const struct sched_event 
 	while (context & ~TRACE_FLAG_SOFTIRQ && packed_has_user_frames(thread->waker_stack))
 		thread->waker_stack->nr_frames--;
 	if (!packed_has_user_frames(thread->waker_stack))
-		thread->waker_stack->flags &= ~STACK_FLAGS_SHORT;
+		thread->waker_stack->flags &= ~(STACK_FLAGS_SHORT | STACK_FLAG_DEFERRED);
 	waker->stack = thread->waker_stack;
 	thread->block.waker = waker;
 }

@@ -127,13 +127,18 @@ bool cfi_apply(const struct cursor *cursor, const struct cfi_row *row, struct re
 								     reg_of_column(cursor, column);
 		const struct cfi_rule *rule = &row->rules[column];
 
+		state = (struct evaluator){ .cursor = cursor, .cfa = cfa };
+		/* A function that has not saved its link register still has it. */
+		if (reg == REGISTER_IP && !rule->nr_ops && cursor->arch->link_register &&
+		    push_register(&state, column, 0))
+			registers_set(caller, reg, state.stack[0]);
 		if (!rule->nr_ops || reg == NO_REGISTER)
 			continue;
-		state = (struct evaluator){ .cursor = cursor, .cfa = cfa };
 		caller->known &= ~BIT(reg);
 		if (evaluate(&state, rule->ops, rule->nr_ops, &value))
 			registers_set(caller, reg, value);
 	}
+	caller->value[REGISTER_IP] &= ~cursor->arch->return_signature;
 	return (caller->known & BIT(REGISTER_IP)) && (caller->known & BIT(REGISTER_SP));
 }
 

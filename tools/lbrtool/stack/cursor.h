@@ -32,6 +32,9 @@ enum step_result cursor_step(struct cursor *cursor);
 /* Steps by the code alone, taking the function to begin at file offset @entry. */
 bool cursor_step_by_code(struct cursor *cursor, u64 entry);
 
+/* The caller of a frame that keeps these two words at @fp. */
+struct registers frame_record_caller(const struct arch *arch, u64 fp, u64 saved_fp, u64 saved_ip);
+
 /* cfi_step.c: the caller's registers, from the row. */
 struct cfi_row;
 bool cfi_apply(const struct cursor *cursor, const struct cfi_row *row, struct registers *caller);

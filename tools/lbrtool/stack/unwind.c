@@ -106,6 +106,22 @@ static void recover_frame_pointer(struct cursor *cursor, const struct cfi_row *r
 			      cursor->regs.value[REGISTER_SP] + layout->sp_depth - fp_depth);
 }
 
+/* The other way round, where a frame record gave only the least that sp can be. */
+static void recover_stack_pointer(struct cursor *cursor)
+{
+	const struct frame *frame = &cursor->frame;
+	const struct frame_layout *layout;
+	u64 entry;
+
+	if ((cursor->regs.known & (BIT(REGISTER_SP) | BIT(REGISTER_FP))) != BIT(REGISTER_FP) ||
+	    !dso_function_start(frame->dso, frame_lookup_offset(frame), &entry))
+		return;
+	layout = dso_frame_layout(frame->dso, entry, frame_lookup_offset(frame));
+	if (layout->reached && layout->fp_use == FP_FRAME && layout->sp_depth >= layout->fp_depth)
+		registers_set(&cursor->regs, REGISTER_SP, cursor->regs.value[REGISTER_FP] +
+			      layout->fp_depth - layout->sp_depth);
+}
+
 /*
  * glibc ends the CFI of clone() just before its system call, since the child's stack is new.
  * The parent's is as it was, and it waits there in posix_spawn().
@@ -140,6 +156,7 @@ enum step_result cursor_step(struct cursor *cursor)
 		return STEP_OUTERMOST;
 
 	recover_frame_pointer(cursor, row);
+	recover_stack_pointer(cursor);
 	if (!cfi_apply(cursor, row, &caller))
 		return STEP_FAILED;
 	if (!row->is_signal_frame)
@@ -156,7 +173,7 @@ bool cursor_step_by_code(struct cursor *cursor, u64 entry)
 	u64 cfa, value;
 
 	layout = dso_frame_layout(cursor->frame.dso, entry, frame_lookup_offset(&cursor->frame));
-	if (!layout->reached)
+	if (!layout->reached || layout->return_depth == LAYOUT_UNKNOWN)
 		return false;
 	if (layout->sp_depth != LAYOUT_UNKNOWN)
 		cfa = regs->value[REGISTER_SP] + layout->sp_depth;
@@ -191,19 +208,30 @@ static bool is_in_generated_code(const struct cursor *cursor)
 	return symbol && !strncmp(symbol->name, v8_builtin, strlen(v8_builtin));
 }
 
+struct registers frame_record_caller(const struct arch *arch, u64 fp, u64 saved_fp, u64 saved_ip)
+{
+	struct registers caller = { };
+
+	registers_set(&caller, REGISTER_FP, saved_fp);
+	registers_set(&caller, REGISTER_IP, saved_ip & ~arch->return_signature);
+	registers_set(&caller, REGISTER_SP, fp + 2UL * arch->word_size);
+	/* With a link register, a function may put the record anywhere in its frame. */
+	if (arch->link_register)
+		caller.known &= ~BIT(REGISTER_SP);
+	return caller;
+}
+
 /* Generated code has no CFI. Most of it has frame pointers, but nothing proves that. */
 static bool step_by_frame_pointer(struct cursor *cursor)
 {
 	u64 fp = cursor->regs.value[REGISTER_FP], word = cursor->arch->word_size, saved_fp, ip;
-	struct registers caller = { };
+	struct registers caller;
 
 	if (!(cursor->regs.known & BIT(REGISTER_FP)) || fp % word ||
 	    fp < cursor->regs.value[REGISTER_SP] || !cursor_read_word(cursor, fp, &saved_fp) ||
 	    !cursor_read_word(cursor, fp + word, &ip))
 		return false;
-	registers_set(&caller, REGISTER_FP, saved_fp);
-	registers_set(&caller, REGISTER_IP, ip);
-	registers_set(&caller, REGISTER_SP, fp + 2 * word);
+	caller = frame_record_caller(cursor->arch, fp, saved_fp, ip);
 	return return_to(cursor, &caller);
 }
 

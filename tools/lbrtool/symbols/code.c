@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "arch/layout.h"
 #include "symbols/code.h"
 #include "symbols/internal.h"
 #include "util/alloc.h"
@@ -32,10 +33,11 @@ const struct return_site *dso_return_site(struct dso *dso, u64 offset)
 		return cached->value;
 	if (!dso->code.arch->decode_call_before(&dso->code, offset, &site.call)) {
 		site.call.kind = BRANCH_UNKNOWN;
-		/* A goroutine returns to the second byte of a function that has no caller. */
+		/* A goroutine returns to the second instruction of a function that has no caller. */
 		site.is_trampoline = dso_function_start(dso, offset, &start) &&
 				     (start == offset ||
-				      (start + 1 == offset && dso_is_outermost(dso, start)));
+				      (start + dso->code.arch->instruction_alignment == offset &&
+				       dso_is_outermost(dso, start)));
 	}
 	site.is_trampoline |= dso_is_sigreturn(dso, offset);
 	cached->value = xmemdup(&site, sizeof(site));
@@ -57,7 +59,7 @@ const struct frame_layout *dso_frame_layout(struct dso *dso, u64 entry, u64 offs
 	/* A size of 1 stands for a symbol without one. */
 	if (!dso_function_range(dso, entry, &start, &size) || size == 1)
 		size = 0;
-	layout = dso->code.arch->frame_layout(&dso->code, start, size, entry, offset);
+	layout = layout_find(&dso->code, start, size, entry, offset);
 	cached->value = xmemdup(&layout, sizeof(layout));
 	return cached->value;
 }

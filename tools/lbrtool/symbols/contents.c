@@ -2,12 +2,6 @@
 #include "symbols/contents.h"
 #include "symbols/internal.h"
 
-bool dso_is_x86_64(struct dso *dso)
-{
-	return dso_open(dso) && dso->code.arch && dso->code.arch->elf_machine == EM_X86_64 &&
-	       dso->code.arch->word_size == sizeof(u64);
-}
-
 void dso_visit_variables(struct dso *dso, const char *prefix,
 			 void (*visit)(void *context, const char *name, u64 vaddr), void *context)
 {

@@ -8,7 +8,6 @@
 
 /* A vaddr is an address as the file has it. */
 
-bool dso_is_x86_64(struct dso *dso);
 /* Calls @visit for each exported variable whose name begins with @prefix. */
 void dso_visit_variables(struct dso *dso, const char *prefix,
 			 void (*visit)(void *context, const char *name, u64 vaddr), void *context);

@@ -7,10 +7,6 @@
 #include "symbols/internal.h"
 #include "util/alloc.h"
 
-/* DWARF's numbers for x86-64. */
-#define COLUMN_SP	7
-#define COLUMN_RETURN	16
-
 void symtab_add_go(struct dso *dso)
 {
 	const struct go_table *table = dso_go_table(dso);
@@ -30,24 +26,28 @@ static bool is_outermost(const struct go_function *function)
 	       !strcmp(function->name, "runtime.morestack");
 }
 
-static struct cfi_row *make_row(s32 frame_size, bool outermost)
+/* A call pushes the return address. With a link register, it is at the bottom of a frame. */
+static struct cfi_row *make_row(const struct arch *arch, s32 frame_size, bool outermost)
 {
-	struct cfi_row *row = xcalloc(1, sizeof(*row) + (COLUMN_RETURN + 1) * sizeof(*row->rules));
+	struct cfi_row *row = xcalloc(1, sizeof(*row) + arch->dwarf.count * sizeof(*row->rules));
+	unsigned int sp = arch_column_of(arch, REGISTER_SP);
+	u64 pushed = arch->link_register ? 0 : sizeof(u64);
 	struct cfi_rule *rule;
 
 	*row = (struct cfi_row){
-		.nr_cfa_ops = 1, .return_column = COLUMN_RETURN, .is_outermost = outermost,
-		.nr_rules = COLUMN_RETURN + 1,
+		.nr_cfa_ops = 1, .return_column = arch_return_column(arch),
+		.is_outermost = outermost, .nr_rules = arch->dwarf.count,
 	};
 	/* A Go function saves no register. Dropping from an empty stack makes each one unknown. */
 	for (rule = row->rules; rule < row->rules + row->nr_rules; rule++)
 		*rule = (struct cfi_rule){ rule->own_ops, 1, { { .atom = DW_OP_drop } } };
-	rule = &row->rules[COLUMN_SP];
+	rule = &row->rules[sp];
 	rule->nr_ops = 0;
-	rule->own_ops[0] = (Dwarf_Op) { DW_OP_bregx, COLUMN_SP, frame_size + sizeof(u64), 0 };
+	rule->own_ops[0] = (Dwarf_Op) { DW_OP_bregx, sp, frame_size + pushed, 0 };
 	row->cfa_ops = rule->own_ops;
-	rule = &row->rules[COLUMN_RETURN];
-	rule->own_ops[0] = (Dwarf_Op) { DW_OP_bregx, COLUMN_SP, frame_size, 0 };
+	rule = &row->rules[row->return_column];
+	rule->nr_ops = pushed || frame_size;
+	rule->own_ops[0] = (Dwarf_Op) { DW_OP_bregx, sp, pushed ? frame_size : 0, 0 };
 	return row;
 }
 
@@ -66,7 +66,7 @@ bool go_cfi_row(struct dso *dso, u64 offset, const struct cfi_row **row)
 	frame_size = go_frame_size(table, &function, vaddr);
 	if (is_outermost(&function) ||
 	    (frame_size >= 0 && !(function.flags & GO_SWITCHES_STACKS))) {
-		struct cfi_row *made = make_row(frame_size, is_outermost(&function));
+		struct cfi_row *made = make_row(table->arch, frame_size, is_outermost(&function));
 
 		hashmap_insert(&table->rows, &offset, sizeof(offset))->value = made;
 		*row = made;

@@ -104,6 +104,7 @@ static bool read_module(struct dso *dso, struct bytes module, struct go_table *t
 		return false;
 	*table = (struct go_table){
 		.has_start_lines = header.magic == MAGIC_1_20,
+		.arch = dso->code.arch,
 		.text = number_at(module, MODULE_TEXT * WORD, WORD),
 		.nr_functions = header.nr_functions,
 		.names = from(all, header.names),
@@ -129,7 +130,9 @@ static struct go_table *find_table(struct dso *dso)
 	struct go_table table;
 	u64 vaddr;
 
-	for (size_t i = 0; i < ARRAY_SIZE(sections) && dso_is_x86_64(dso); i++)
+	if (!dso_open(dso) || !dso->code.arch || dso->code.arch->word_size != WORD)
+		return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(sections); i++)
 		for (struct bytes at = dso_section(dso, sections[i], &vaddr); at.left;
 		     bytes_take(&at, WORD))
 			if (read_module(dso, at, &table))
@@ -229,7 +232,7 @@ static s32 value_at(const struct go_table *table, u32 values, u64 distance)
 		if (!length || (!change && covered))
 			break;
 		value += change & 1 ? ~(change >> 1) : change >> 1;
-		covered += length;
+		covered += (u64)length * table->arch->instruction_alignment;
 		if (distance < covered)
 			return (s32)value;
 	}

@@ -6,6 +6,7 @@
 #ifndef LBRTOOL_SYMBOLS_GO_TABLE_H
 #define LBRTOOL_SYMBOLS_GO_TABLE_H
 
+#include "arch/arch.h"
 #include "symbols/dso.h"
 #include "util/bytes.h"
 #include "util/hashmap.h"
@@ -19,6 +20,7 @@
 
 struct go_table {
 	bool has_start_lines;	/* the format of Go 1.20 and later */
+	const struct arch *arch;
 	u64 text;
 	u64 nr_functions;
 	struct bytes names, units, files, values, functions;
@@ -39,7 +41,7 @@ struct go_function {
 bool dso_is_go(struct dso *dso);
 /* 19 for Go 1.19; 0 unless it is a release from GO_OLDEST_MINOR to GO_NEWEST_MINOR. */
 unsigned int dso_go_minor(struct dso *dso);
-/* NULL unless the file is x86-64 code with a table in a known format. */
+/* NULL unless the file is 64-bit code with a table in a known format. */
 struct go_table *dso_go_table(struct dso *dso);
 void go_table_free(struct go_table *table);
 

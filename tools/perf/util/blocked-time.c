@@ -113,7 +113,7 @@ static int emit(struct blocked_time *bt, struct switch_out *out, u64 time, u64 p
 	perf_sample__init(&sample, /*all=*/false);
 	err = sample_weigher__parse(out->evsel, event, &sample);
 	if (!err)
-		err = bt->deliver(bt->session->tool, event, &sample, out->evsel, out->machine);
+		err = bt->deliver(bt->session->tool, event, &sample, out->machine);
 	perf_sample__exit(&sample);
 	return err;
 }
@@ -377,7 +377,7 @@ int blocked_time__sample(struct blocked_time *bt, union perf_event *event,
 		/* No sign of life: a task is sampled for a moment after its sched_switch. */
 		break;
 	}
-	return err ?: bt->deliver(bt->session->tool, event, sample, evsel, machine);
+	return err ?: bt->deliver(bt->session->tool, event, sample, machine);
 }
 
 /* An exec ends all other threads, and may hand the caller the leader's ID. */

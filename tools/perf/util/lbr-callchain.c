@@ -96,8 +96,8 @@ int lbr_callchain__add_mark(struct thread *thread, struct callchain_cursor *curs
 	if (!missing)
 		return -ENOMEM;
 
-	/* fill_callchain_info() finds the machine through the maps of a frame with a symbol. */
+	/* fill_callchain_info() finds the machine through the thread of a frame with a symbol. */
 	ms = *missing;
-	ms.maps = thread__maps(thread);
+	ms.thread = thread;
 	return callchain_cursor_append(cursor, 0, &ms, false, NULL, 0, 0, 0, NULL);
 }

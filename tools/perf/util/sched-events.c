@@ -6,7 +6,7 @@
 #include <linux/kernel.h>
 #include <linux/string.h>
 #include <linux/zalloc.h>
-#include <traceevent/event-parse.h>
+#include <event-parse.h>
 
 #include "debug.h"
 #include "evlist.h"
@@ -70,7 +70,7 @@ static int sched_event__find_fields(struct sched_event *event, struct evsel *evs
 /* Go by the format, since the name= term can give an event any name. */
 static int sched_event__init(struct sched_event *event, struct evsel *evsel)
 {
-	const struct tep_event *format = evsel->tp_format;
+	const struct tep_event *format = evsel__tp_format(evsel);
 
 	if (!format || strcmp(format->system, "sched"))
 		return 0;
@@ -88,16 +88,17 @@ static int sched_event__init(struct sched_event *event, struct evsel *evsel)
 /* A pipe brings its events as it goes, so call this before each sample. */
 int sched_events__update(struct sched_events *events, struct evlist *evlist)
 {
+	int nr = evlist__nr_entries(evlist);
 	struct evsel *evsel;
 
-	if (events->nr == evlist->core.nr_entries)
+	if (events->nr == nr)
 		return 0;
 
 	sched_events__exit(events);
-	events->by_idx = calloc(evlist->core.nr_entries, sizeof(*events->by_idx));
+	events->by_idx = calloc(nr, sizeof(*events->by_idx));
 	if (!events->by_idx)
 		return -ENOMEM;
-	events->nr = evlist->core.nr_entries;
+	events->nr = nr;
 
 	evlist__for_each_entry(evlist, evsel) {
 		struct sched_event *event = &events->by_idx[evsel->core.idx];
@@ -155,7 +156,7 @@ int sched_event__read(const struct sched_event *event, struct evsel *evsel,
 				       sample->period;
 	if (event->role == SCHED_ROLE_SWITCH) {
 		fields->next_pid = format_field__intval(event->next_pid, sample, swap);
-		fields->state = state_of_letter(evsel__taskstate(evsel, sample, "prev_state"));
+		fields->state = state_of_letter(perf_sample__taskstate(sample, "prev_state"));
 	}
 	return 0;
 }

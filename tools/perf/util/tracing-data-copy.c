@@ -75,7 +75,8 @@ static int tracing_data_copy__parse(struct tracing_data_copy *copy, struct perf_
 		lent.file.fd = fileno(file);
 		session->data = &lent;
 		session->trace_event_repipe = false;
-		err = perf_event__process_tracing_data(session, copy->record) < 0 ? -EINVAL : 0;
+		err = perf_event__process_tracing_data(session->tool, session, copy->record);
+		err = err < 0 ? -EINVAL : 0;
 		session->data = input;
 	}
 

@@ -16,7 +16,7 @@ setting() {
 }
 
 guest_settings() {
-	local out=$LBR_CACHE/out name rows=24 columns=80 perf=patched
+	local out=$LBR_CACHE/out name rows=24 columns=80 perf=patched ours=patched
 	local environment=(HOME=/run/lbrvm/home USER=root SHELL=/bin/bash LANG=C.UTF-8
 		PATH=/run/lbrvm/bin:/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/sbin:/usr/local/bin)
 
@@ -24,27 +24,30 @@ guest_settings() {
 		[[ ! $name =~ ^(LBR_.*|CI|TERM)$ ]] || environment+=("$name=${!name}")
 	done
 	[[ $kernel == patched || $kernel == debug ]] || perf=stock
+	[[ $kernel != mainline ]] || perf=mainline ours=mainline
 	[[ $stdin != terminal ]] || read -r rows columns < <(stty size)
 
 	setting cwd "$cwd"
+	setting root "$root"
 	setting stdin "$stdin"
 	setting rows "$rows"
 	setting columns "$columns"
 	setting perf "$out/perf-$perf/perf"
 	setting perf_stock "$out/perf-stock/perf"
-	setting perf_patched "$out/perf-patched/perf"
-	setting lbrtool "$LBR_ROOT/tools/lbrtool/lbrtool"
+	setting perf_patched "$out/perf-$ours/perf"
+	setting lbrtool "$lbrtool"
 	setting counters "$counters"
 	echo "set -- /usr/bin/env -i $(quote "${environment[@]}" "${command[@]}")"
 }
 
 # write_initramfs FILE
 write_initramfs() {
-	local root=$SCRATCH/initramfs modules=$LBR_CACHE/out/$kernel/modules.cpio
+	local files=$SCRATCH/initramfs modules=$LBR_CACHE/out/$kernel/modules.cpio
 
-	mkdir "$root"
-	install -m 755 /bin/busybox "$HERE"/guest/{init,run-command} "$root"
-	guest_settings >"$root/settings"
-	list_files "$root" | cpio --quiet -o -H newc -R 0:0 -D "$root" >"$1"
+	mkdir "$files"
+	install -m 755 "$busybox" "$HERE"/guest/{init,run-command} "$files"
+	[[ $arch != arm64 ]] || cp "$lbrtool" "$files"
+	guest_settings >"$files/settings"
+	list_files "$files" | cpio --quiet -o -H newc -R 0:0 -D "$files" >"$1"
 	[[ ! -f $modules ]] || cat "$modules" >>"$1"
 }

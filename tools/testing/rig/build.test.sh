@@ -62,7 +62,7 @@ like "only what is missing is installed" "$(<apt.log)" 'recommends not-installed
 run "${packages[@]}" tools
 like "an unknown group is refused" "$status $err" "^2 .*no group 'tools'"
 all_like "each line of packages.list has a known group" "$(<"$LBR_ROOT/scripts/packages.list")" \
-	'^(#|(tool|rig|test|lint|bench|cross|demo) [a-z0-9.+-]+$)'
+	'^(#|(tool|rig|test|lint|bench|cross|demo) [a-z0-9.+-]+( amd64)?$)'
 
 # finds LINTER FILE TEXT
 finds() {

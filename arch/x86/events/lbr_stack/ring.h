@@ -94,7 +94,7 @@ static __always_inline u64 lbr_rdmsr(unsigned int msr)
 
 static __always_inline void lbr_wrmsr(unsigned int msr, u64 value)
 {
-	native_wrmsrl(msr, value);
+	native_wrmsrq(msr, value);
 }
 
 static __always_inline void lbr_update_msr(unsigned int msr, u64 clear, u64 set)

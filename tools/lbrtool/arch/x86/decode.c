@@ -10,6 +10,9 @@
 #define MODRM_FROM_EBX		0xa3	/* which holds the GOT's address */
 #define ENDBR_SIZE		4
 #define JUMP_SIZE		6
+#define OPCODE_LOAD		0x8b
+#define OPCODE_ADDRESS		0x8d
+#define DATA_USE_SIZE		7
 
 bool x86_decode(const struct code *code, u64 offset, ZydisDecodedInstruction *insn,
 		ZydisDecodedOperand *operands)
@@ -113,4 +116,17 @@ u64 x86_plt_slot(const struct code *code, u64 offset, u64 vaddr, u64 got)
 	if (entry[at + 1] != MODRM_DISPLACEMENT)
 		return 0;
 	return code->arch == &arch_i386 ? (u32)displacement : vaddr + at + JUMP_SIZE + displacement;
+}
+
+/* mov or lea, with a 64-bit register and an operand that is relative to the next instruction. */
+struct data_use x86_data_use(const struct code *code, u64 offset, u64 vaddr)
+{
+	const u8 *at = code->bytes + offset;
+	s32 displacement;
+
+	if (offset + DATA_USE_SIZE > code->size || (at[0] & 0xfb) != 0x48 ||
+	    (at[1] != OPCODE_LOAD && at[1] != OPCODE_ADDRESS) || (at[2] & 0xc7) != 0x05)
+		return (struct data_use){ };
+	memcpy(&displacement, at + 3, sizeof(displacement));
+	return (struct data_use){ vaddr + DATA_USE_SIZE + displacement, at[1] == OPCODE_LOAD };
 }

@@ -14,6 +14,9 @@ struct user_regs {
 	__u64 orig_ax, ip, cs, flags, sp, ss;
 };
 
+/* The return address that a register holds, on a machine that has one. */
+#define user_regs_link(regs)	0
+
 #ifdef __bpf__
 struct pt_regs {
 	unsigned long ip;
@@ -28,7 +31,14 @@ struct thread_struct {
 #define regs_ip(regs)		((regs)->ip)
 #define regs_sp(regs)		((regs)->sp)
 #define regs_fp(regs)		((regs)->bp)
+#define regs_link(regs)		0
 #define thread_pointer(task)	((task)->thread.fsbase)
+
+/* Other CPUs see the writes before this first. */
+static __always_inline void order_writes(void)
+{
+	asm volatile("" : : : "memory");
+}
 #endif
 
 #endif /* LBRTOOL_ARCH_X86_USER_REGS_H */

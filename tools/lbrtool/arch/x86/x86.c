@@ -28,6 +28,8 @@ static const char * const syscalls_32[] = {
 #include "syscalls_32.h"
 };
 
+static const char * const interrupt_entries[] = { "asm_sysvec_", "asm_common_interrupt", NULL };
+
 /* An interrupted close() or connect() has had its effect, and must not be repeated. */
 static bool restart_syscall(void *regset)
 {
@@ -42,6 +44,7 @@ static bool restart_syscall(void *regset)
 
 /* i386 has the same relocation numbers. */
 #define X86_INSTRUCTIONS						\
+	.instruction_alignment = 1,					\
 	.max_instruction_length = ZYDIS_MAX_INSTRUCTION_LENGTH,		\
 	.direct_call_length = 5,					\
 	.max_call_length = 8,						\
@@ -50,11 +53,12 @@ static bool restart_syscall(void *regset)
 	.is_sigreturn = x86_is_sigreturn,				\
 	.decode_branch = x86_decode_branch,				\
 	.decode_call_before = x86_decode_call_before,			\
-	.frame_layout = x86_frame_layout,				\
+	.step = x86_step,						\
 	.plt_relocations = { R_X86_64_JUMP_SLOT, R_X86_64_GLOB_DAT },	\
 	.plt_slot = x86_plt_slot
 
 const struct arch arch_x86_64 = {
+	.name = "x86_64",
 	.elf_machine = EM_X86_64,
 	.word_size = 8,
 	.compat = &arch_i386,
@@ -72,12 +76,14 @@ const struct arch arch_x86_64 = {
 	.nr_syscalls = ARRAY_SIZE(syscalls_64),
 	.syscall_arguments = { DI, SI, DX, R10, R8, R9 },
 	.restart_syscall = restart_syscall,
-	.kernel_modules_start = 0xffffffffc0000000,
+	.data_use = x86_data_use,
+	.interrupt_entries = interrupt_entries,
 	X86_INSTRUCTIONS,
 };
 
 /* It has no signal_frame: there are two kinds, and the vDSO has CFI for both. */
 const struct arch arch_i386 = {
+	.name = "i686",
 	.elf_machine = EM_386,
 	.word_size = 4,
 	.dwarf = MAP(AX, CX, DX, BX, SP, BP, SI, DI, IP),

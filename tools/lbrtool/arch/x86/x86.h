@@ -5,7 +5,7 @@
 
 #include <Zydis/Zydis.h>
 
-#include "arch/arch.h"
+#include "arch/layout.h"
 
 /* @operands, if not NULL, has room for ZYDIS_MAX_OPERAND_COUNT. */
 bool x86_decode(const struct code *code, u64 offset, ZydisDecodedInstruction *insn,
@@ -17,7 +17,7 @@ bool x86_decode_branch(const struct code *code, u64 offset, struct instruction *
 bool x86_decode_call_before(const struct code *code, u64 offset, struct instruction *call);
 bool x86_is_sigreturn(const struct code *code, u64 offset);
 u64 x86_plt_slot(const struct code *code, u64 offset, u64 vaddr, u64 got);
-struct frame_layout x86_frame_layout(const struct code *code, u64 start, u64 size, u64 entry,
-				     u64 offset);
+struct data_use x86_data_use(const struct code *code, u64 offset, u64 vaddr);
+struct code_step x86_step(const struct code *code, u64 offset, struct frame_layout *state);
 
 #endif /* LBRTOOL_ARCH_X86_X86_H */

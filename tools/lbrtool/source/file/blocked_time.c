@@ -7,6 +7,7 @@
 #include "perfdata/sched_tracker.h"
 #include "source/file/perf/advice.h"
 #include "source/file/perf/context_switches.h"
+#include "source/file/perf/deferred.h"
 #include "source/file/perf/off_cpu.h"
 #include "source/file/perf/stack_copy.h"
 #include "source/file/source.h"
@@ -27,6 +28,7 @@ struct block_loader {
 	enum block_event kind;
 	struct sched_tracker tracker;
 	struct context_switches switches;
+	struct deferred_chains deferred;
 	struct perf_lacks lacks;
 	struct read_block read;
 	struct jit_history jits;
@@ -81,6 +83,13 @@ static void add_block(void *context, const struct block *found)
 	jit_history_name_block(&loader->jits, perfdata_summary(loader->perf)->first_time, &block,
 			       &waker);
 	loader->sink->block(loader->sink, &block);
+}
+
+static void add_perf_block(void *context, const struct block *block)
+{
+	struct block_loader *loader = context;
+
+	deferred_add_block(&loader->deferred, block);
 }
 
 static int cut_short(const struct block_loader *loader, const struct perfdata_sample *sample)
@@ -146,6 +155,9 @@ static int handle_record(void *context, const struct perf_event_header *record,
 {
 	struct block_loader *loader = context;
 
+	if (!deferred_add_record(&loader->deferred, record))
+		return pr_err("%s is damaged: a deferred call chain is cut short",
+			      perfdata_summary(loader->perf)->name);
 	loader->nr_marks += recording_is_mark(record);
 	loader->lacks.has_switch_records |= record->type == PERF_RECORD_SWITCH ||
 					    record->type == PERF_RECORD_SWITCH_CPU_WIDE;
@@ -159,8 +171,10 @@ static void handle_task(void *context, const struct task_event *event)
 	struct block_loader *loader = context;
 
 	/* The last block of a thread comes before its exit. */
-	if (event->kind == TASK_EXIT)
+	if (event->kind == TASK_EXIT) {
 		sched_tracker_running(&loader->tracker, event->tid, event->time_ns);
+		deferred_give_up(&loader->deferred, event->tid);
+	}
 	loader->sink->task(loader->sink, event);
 }
 
@@ -171,6 +185,7 @@ static void handle_exec(void *context, const struct perfdata_sample *id)
 
 	sched_tracker_running(&loader->tracker, id->tid, id->time);
 	context_switches_running(&loader->switches, id);
+	deferred_give_up(&loader->deferred, id->tid);
 }
 
 static void warn_of_doubts(const struct block_loader *loader,
@@ -204,8 +219,9 @@ static int load_blocks(struct file_input *input, const struct file_output *outpu
 	u64 version = recording_version(event);
 	struct block_loader loader = {
 		.perf = input->perf, .sink = output->blocks, .kind = kind_of_event(event),
-		.tracker = { .perf = input->perf, .emit = add_block, .context = &loader },
-		.switches = { .perf = input->perf, .emit = add_block, .context = &loader },
+		.tracker = { .perf = input->perf, .emit = add_perf_block, .context = &loader },
+		.switches = { .perf = input->perf, .emit = add_perf_block, .context = &loader },
+		.deferred = { .emit = add_block, .context = &loader },
 		.lacks.event = event,
 	};
 	struct block_sink *sink = output->blocks;
@@ -219,6 +235,8 @@ static int load_blocks(struct file_input *input, const struct file_output *outpu
 	if (!result) {
 		sched_tracker_finish(&loader.tracker, summary->last_time);
 		context_switches_finish(&loader.switches, summary->last_time);
+		deferred_give_up(&loader.deferred, 0);
+		loader.lacks.nr_without_chain = loader.deferred.nr_without_chain;
 		loader.lacks.nr_estimated += loader.tracker.nr_estimated +
 					     loader.switches.nr_estimated;
 		loader.lacks.nr_unsampled = loader.switches.nr_unsampled;
@@ -231,6 +249,7 @@ static int load_blocks(struct file_input *input, const struct file_output *outpu
 	}
 	sched_tracker_free(&loader.tracker);
 	context_switches_free(&loader.switches);
+	deferred_free(&loader.deferred);
 	jit_history_free(&loader.jits);
 	free(loader.read.stack);
 	free(loader.read.waker_stack);

@@ -55,14 +55,11 @@ enum native_end native_unwind(struct native_walk *walk, const struct registers *
 enum native_end native_resume(struct native_walk *walk, u64 fp, struct stack *stack)
 {
 	struct remote *memory = &walk->process->memory;
-	u64 return_address = remote_u64(memory, fp + sizeof(u64));
-	struct registers caller = { };
+	struct registers caller = frame_record_caller(arch_host(), fp, remote_u64(memory, fp),
+						      remote_u64(memory, fp + sizeof(u64)));
 
-	if (!remote_expect(memory, space_find(walk->process->space, return_address)))
+	if (!remote_expect(memory, space_find(walk->process->space, caller.value[REGISTER_IP])))
 		return NATIVE_LOST;
-	registers_set(&caller, REGISTER_FP, remote_u64(memory, fp));
-	registers_set(&caller, REGISTER_IP, return_address);
-	registers_set(&caller, REGISTER_SP, fp + 2 * sizeof(u64));
 	return native_unwind(walk, &caller, FRAME_RETURN, stack);
 }
 

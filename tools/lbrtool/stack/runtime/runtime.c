@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "stack/runtime/runtime.h"
+#include "symbols/code.h"
 #include "symbols/contents.h"
 #include "util/alloc.h"
 
@@ -51,8 +52,9 @@ void runtime_open(struct runtime_process *process)
 		if (!runtime || !mapping_bias(longest_mapping(space, mapping), &process->bias))
 			continue;
 		process->file = mapping->dso;
-		if (!dso_is_x86_64(process->file)) {
-			process->refusal = xstrdup("its runtime is not built for x86-64");
+		if (dso_arch(process->file, NULL) != arch_host()) {
+			process->refusal = xasprintf("its runtime is not built for %s",
+						     arch_host()->name);
 			break;
 		}
 		remote_begin(&process->memory, RUNTIME_LIST_READS);

@@ -7,7 +7,6 @@
 #include "lib/harness.h"
 #include "lib/verdict.h"
 
-#define UPROBE_PMU	"/sys/bus/event_source/devices/uprobe/type"
 #define UPROBE_RETURN	1
 #define PROBED_SITE	9
 

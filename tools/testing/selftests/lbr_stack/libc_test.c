@@ -1,16 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Ordinary C, with the C library's own threads and jumps. The truth is the unwinder's. */
+#include <elf.h>
 #include <execinfo.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/auxv.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "lib/events.h"
 #include "lib/harness.h"
 
 #define MAX_FRAMES	64
 #define LONGEST_CALL	7
 #define JUMPS		1000
+
+#define LONG_NOP	".byte 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0"
+#define BREAKPOINT	0xcc
+#define SYSCALL_UPROBE	336
 
 /* Return addresses, innermost first. */
 static struct {
@@ -136,6 +143,52 @@ static void *use_vfork(void *unused)
 TEST_F(calls, vfork_returns_twice)
 {
 	EXPECT_TRUE(thread_shows(&self->capture, use_vfork));
+}
+
+static void (*in_probed)(void);
+
+/* Returns the address of a no-op on its way out. */
+static noinline const uint8_t *call_and_pass_nop(void)
+{
+	const uint8_t *nop;
+
+	in_probed();
+	asm volatile(".balign 16; 1: " LONG_NOP "; lea 1b(%%rip), %0" : "=r"(nop));
+	return nop;
+}
+
+static void do_nothing(void)
+{
+}
+
+static const uint8_t *probed_nop;
+static bool probe_is_call;
+
+static void *look_under_probe(void *unused)
+{
+	struct perf_event_attr attr = user_event(file_number(UPROBE_PMU), 0);
+	const uint8_t *first_byte = (const uint8_t *)getauxval(AT_PHDR) - sizeof(Elf64_Ehdr);
+
+	attr.uprobe_path = (uintptr_t)"/proc/self/exe";
+	attr.probe_offset = probed_nop - first_byte;
+	event_open(&attr, 0, -1, -1);
+	call_and_pass_nop();
+	probe_is_call = *probed_nop != BREAKPOINT;
+	in_probed = look;
+	call_and_pass_nop();
+	return NULL;
+}
+
+/* With the uprobe system call, a first hit turns the no-op into code that moves sp and calls. */
+TEST_F(calls, uprobe_on_a_long_nop)
+{
+	bool has_trampolines = syscall(SYSCALL_UPROBE) < 0 && errno != ENOSYS;
+
+	require_file(UPROBE_PMU, "CONFIG_UPROBE_EVENTS");
+	in_probed = do_nothing;
+	probed_nop = call_and_pass_nop();
+	EXPECT_TRUE(thread_shows(&self->capture, look_under_probe));
+	EXPECT_EQ(has_trampolines, probe_is_call);
 }
 
 static void (*thrower)(void);

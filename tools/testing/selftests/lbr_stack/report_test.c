@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 
 #include "lib/harness.h"
 #include "lib/verdict.h"
@@ -23,43 +24,45 @@ static int locked_pipe(pid_t *holder)
 	while (send(sockets[0], filler, sizeof(filler), MSG_DONTWAIT) > 0)
 		;
 	*holder = spawn();
-	if (!*holder)
+	if (!*holder) {
+		arm_process(getpid(), "call-stack");
 		_exit(splice(pipe_ends[0], NULL, sockets[0], NULL, sizeof(filler), 0) < 0);
+	}
 	wait_until_blocked(*holder, SYS_splice);
 	return pipe_ends[0];
+}
+
+static void wait_for_line(int log, const char *part)
+{
+	char line[2048] = "", *wanted = strdup(part);
+	uint64_t since = 0;
+
+	while (!strstr(line, wanted)) {
+		ssize_t len = read(log, line, sizeof(line) - 1);
+
+		line[len > 0 ? len : 0] = '\0';
+		if (len <= 0)
+			keep_waiting(&since, text("'%s' in the kernel's log", wanted));
+	}
+	free(wanted);
 }
 
 /* Follows the log until it has given the heading, and then each frame in order. */
 static void wait_for_report(int log, const struct puppet *puppet)
 {
-	uint64_t since = 0;
-	char line[2048];
-	int found = -1;
-
-	while (found < DEPTH) {
-		ssize_t len = read(log, line, sizeof(line) - 1);
-
-		if (len <= 0) {
-			keep_waiting(&since, found < 0 ? "'" HEADING "' in the kernel's log" :
-					     text("frame %d in the kernel's log", found));
-			continue;
-		}
-		line[len] = '\0';
-		if (strstr(line, HEADING))
-			found = 0;
-		else if (found >= 0)
-			found += !!strstr(line, text("%llx", puppet_frame(puppet, found)->from));
-	}
+	wait_for_line(log, HEADING);
+	for (int i = 0; i < DEPTH; i++)
+		wait_for_line(log, text("%llx", puppet_frame(puppet, i)->from));
 }
 
 FIXTURE(report) {
 	struct puppet *puppet;
+	pid_t holder;
 	int log;
 };
 
 FIXTURE_SETUP(report)
 {
-	pid_t holder;
 	int fd;
 
 	test_begin(_metadata);
@@ -68,10 +71,10 @@ FIXTURE_SETUP(report)
 	self->log = open("/dev/kmsg", O_RDONLY | O_NONBLOCK);
 	ASSERT_EQ(0, lseek(self->log, 0, SEEK_END));
 
-	fd = locked_pipe(&holder);
+	fd = locked_pipe(&self->holder);
 	self->puppet = puppet_start_at(DEPTH);
 	/* The puppet cannot die before the holder has. */
-	cleanup_kill_group(holder);
+	cleanup_kill_group(self->holder);
 	puppet_queue(self->puppet, OP_READ, fd);
 	puppet_release(self->puppet, OP_BLOCK);
 	wait_until_blocked(puppet_tid(self->puppet), SYS_read);
@@ -90,13 +93,36 @@ TEST_F(report, sysrq_w)
 	wait_for_report(self->log, self->puppet);
 }
 
-TEST_F(report, hung_task)
+static void report_hung_tasks_soon(void)
 {
 	require_file(HUNG_TASK "timeout_secs", "CONFIG_DETECT_HUNG_TASK");
 	setting_set(HUNG_TASK "panic", "0");
 	setting_set(HUNG_TASK "warnings", "1000");
 	setting_set(HUNG_TASK "timeout_secs", "1");
+}
+
+TEST_F(report, hung_task)
+{
+	report_hung_tasks_soon();
 	wait_for_report(self->log, self->puppet);
+}
+
+TEST_F(report, hung_task_blocker)
+{
+	struct capture held = {};
+	struct utsname kernel;
+
+	ASSERT_EQ(0, uname(&kernel));
+	require(strverscmp(kernel.release, "6.15") > 0, "this kernel names no blockers");
+	capture_read(&held, self->holder);
+	ASSERT_GT(held.nr, 1);
+
+	report_hung_tasks_soon();
+	wait_for_line(self->log, text("likely owned by task report_test:%d", self->holder));
+	wait_for_line(self->log, HEADING);
+	for (int i = 0; i < 2; i++)
+		wait_for_line(self->log, text("%lx", held.entries[i].from));
+	capture_free(&held);
 }
 
 TEST_HARNESS_MAIN

@@ -14,6 +14,10 @@
 #define BREAKPOINT	0xcc
 #define MAX_CALL_SIZE	7	/* without prefixes */
 
+/* What a uprobe makes of a long no-op: "lea -128(%rsp), %rsp; call", and the callee pops that. */
+#define PROBE_CALL	"\x48\x8d\x64\x24\x80\xe8"
+#define PROBE_CALL_SIZE	10
+
 /* Returns @size bytes of code, which stay valid until the next call, or NULL. */
 const u8 *lbr_code_at(struct lbr_prover *prover, unsigned long addr, unsigned int size)
 {
@@ -50,6 +54,11 @@ bool lbr_read_pointer(struct lbr_prover *prover, unsigned long addr, unsigned lo
 	return !(addr % size) && lbr_stack_peek(prover->query, addr, pointer, size);
 }
 
+static __always_inline bool is_like_probe_call(const u8 *code, unsigned int size)
+{
+	return size >= PROBE_CALL_SIZE && !memcmp(code, PROBE_CALL, strlen(PROBE_CALL));
+}
+
 static noinline bool decode_slowly(struct lbr_prover *prover, unsigned long ip, struct lbr_op *op)
 {
 	unsigned int in_page = min_t(unsigned long, MAX_INSN_SIZE, PAGE_SIZE - ip % PAGE_SIZE);
@@ -63,6 +72,15 @@ static noinline bool decode_slowly(struct lbr_prover *prover, unsigned long ip, 
 	/* A debugger's or a uprobe's breakpoint hides an instruction that the file still has. */
 	if (code[0] == BREAKPOINT && lbr_stack_peek_file(prover->query, ip, original, in_page))
 		code = original;
+
+	/* So does a uprobe's call. Without the file, nothing says where it leaves sp. */
+	if (is_64 && is_like_probe_call(code, in_page)) {
+		if (!prover->query->may_lock)
+			prover->query->missing = ip;
+		if (!lbr_stack_peek_file(prover->query, ip, original, in_page))
+			return false;
+		code = original;
+	}
 
 	if (lbr_classify(op, code, in_page, ip, is_64))
 		return true;
@@ -82,7 +100,8 @@ bool lbr_decode(struct lbr_prover *prover, unsigned long ip, struct lbr_op *op)
 
 	query->budget--;
 	if (start >= prover->window_size || prover->window_size - start < MAX_INSN_SIZE ||
-	    prover->window[start] == BREAKPOINT)
+	    prover->window[start] == BREAKPOINT ||
+	    is_like_probe_call(prover->window + start, MAX_INSN_SIZE))
 		return decode_slowly(prover, ip, op);
 
 	return lbr_classify(op, prover->window + start, MAX_INSN_SIZE, ip, query->word_size == 8);
@@ -121,6 +140,22 @@ bool lbr_decode_call_before(struct lbr_prover *prover, unsigned long addr, struc
 	}
 
 	return false;
+}
+
+/* Does a uprobe's trampoline return to @addr? Then sp is not where the code there expects it. */
+bool lbr_follows_probe_call(struct lbr_prover *prover, unsigned long addr)
+{
+	unsigned long start = addr - PROBE_CALL_SIZE;
+	const u8 *code;
+	struct lbr_op op;
+
+	/* Such a call never crosses a page boundary. */
+	if (start / PAGE_SIZE != (addr - 1) / PAGE_SIZE)
+		return false;
+
+	code = lbr_code_at(prover, start, PROBE_CALL_SIZE);
+	return code && is_like_probe_call(code, PROBE_CALL_SIZE) &&
+	       (!lbr_decode(prover, start, &op) || op.length == PROBE_CALL_SIZE);
 }
 
 /* 32-bit code learns its own address from "mov (%esp), %reg; ret", with sp at any alignment. */

@@ -366,7 +366,8 @@ void arch_lbr_stack_prove(struct lbr_query *query, void *scratch)
 		query->step = prove_step(prover);
 	} else if (lbr_is_signal_return(prover, &query->step)) {
 		return;
-	} else if (lbr_decode_call_before(prover, query->place.ip, &call)) {
+	} else if (lbr_decode_call_before(prover, query->place.ip, &call) &&
+		   !lbr_follows_probe_call(prover, query->place.ip)) {
 		query->step = prove_step(prover);
 		query->step.call_length = call.length;
 		query->step.direct = call.kind == OP_CALL;

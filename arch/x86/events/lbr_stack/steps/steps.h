@@ -138,6 +138,7 @@ bool lbr_classify(struct lbr_op *op, const u8 *code, unsigned int size, unsigned
 const u8 *lbr_code_at(struct lbr_prover *prover, unsigned long addr, unsigned int size);
 bool lbr_decode(struct lbr_prover *prover, unsigned long ip, struct lbr_op *op);
 bool lbr_decode_call_before(struct lbr_prover *prover, unsigned long addr, struct lbr_op *op);
+bool lbr_follows_probe_call(struct lbr_prover *prover, unsigned long addr);
 bool lbr_read_pointer(struct lbr_prover *prover, unsigned long addr, unsigned long *pointer);
 bool lbr_is_pc_thunk(struct lbr_prover *prover, const struct lbr_op *op);
 

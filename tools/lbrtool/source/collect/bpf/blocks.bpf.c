@@ -96,7 +96,7 @@ static __always_inline void end_block(struct thread_slot *slot, struct task_stru
 		sum->buckets[bucket].total_ns += length_ns;
 		sum->buckets[bucket].runqueue_ns += slot->runqueue_ns;
 		/* User space reads the count before the totals, so write those first. */
-		asm volatile("" : : : "memory");
+		order_writes();
 		sum->buckets[bucket].count++;
 	}
 }
@@ -168,7 +168,7 @@ static __always_inline __u64 switch_out(void *ctx, __u64 index, struct task_stru
 	slot->key = key;
 	slot->runqueue_ns = time_in_run_queues(task, false);
 	/* A waker on another CPU goes by this, so write it last. */
-	asm volatile("" : : : "memory");
+	order_writes();
 	slot->since_ns = now;
 	return now;
 }

@@ -167,7 +167,7 @@ __noinline int add_kernel_stack(__u64 number, __u64 nr_frames, __u64 base)
 	bpf_probe_read_kernel(stack->frames, sizeof(stack->frames), unwound->frames);
 	stack->is_interrupt = is_interrupt_entry(unwound->frames[last]);
 	stack->nr_checks = find_checks(number, nr_frames, base, saved_registers(unwound));
-	asm volatile("" : : : "memory");
+	order_writes();
 	stack->nr_frames = nr_frames;
 	return (int)number;
 }

@@ -6,6 +6,7 @@
  */
 #include <string.h>
 
+#include "arch/arch.h"
 #include "source/collect/bpf/copy.h"
 #include "stack/unwind.h"
 #include "util/alloc.h"
@@ -84,12 +85,12 @@ static bool is_frame_address(const struct stack *stack, u64 value)
 	return false;
 }
 
-/* Hides each word that the unwind does not need. False if it needs more than ip, sp and fp. */
+/* Hides each word that the unwind does not need. False if it needs a register that we lack. */
 static bool hide_the_needless(struct lesson *lesson)
 {
 	struct registers *regs = &lesson->capture.registers;
 
-	regs->known = BIT(REGISTER_IP) | BIT(REGISTER_SP);
+	regs->known = BIT(REGISTER_IP) | BIT(REGISTER_SP) | arch_host()->link_register;
 	for (struct stack_word *word = lesson->words; word < lesson->words +
 	     lesson->nr_words; word++)
 		word->hidden = !is_frame_address(&lesson->answer, word->value);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <bpf/libbpf.h>
 
+#include "arch/arch.h"
 #include "host/bpf.h"
 #include "host/features.h"
 #include "host/killable.h"
@@ -105,13 +106,20 @@ static const char *choose_stacks(struct program *program, const struct collector
 	return probe ? probe->name : NULL;
 }
 
-/* Interrupts enter through stubs that lie side by side. Leaves 0 if addresses are hidden. */
+static bool is_interrupt_entry(const struct ksym *symbol)
+{
+	for (const char * const *part = arch_host()->interrupt_entries; *part; part++)
+		if (strstr(symbol->name, *part))
+			return true;
+	return false;
+}
+
+/* Leaves 0 if addresses are hidden. */
 static void find_interrupt_entries(struct blocks_bpf__rodata *settings, const struct ksyms *ksyms)
 {
 	for (const struct ksym *symbol = ksyms->symbols; symbol < ksyms->symbols + ksyms->count;
 	     symbol++) {
-		if (!strstr(symbol->name, "asm_sysvec_") &&
-		    !strstr(symbol->name, "asm_common_interrupt"))
+		if (!is_interrupt_entry(symbol))
 			continue;
 		settings->interrupt_entries = settings->interrupt_entries ?: symbol->address;
 		settings->interrupt_entries_size = symbol->address + symbol->size -

@@ -37,6 +37,12 @@ static __always_inline struct stack_event *this_scratch(void)
 	return bpf_map_lookup_elem(&scratch, &cpu);
 }
 
+/* A link register is in no pattern, so it is part of the key. */
+static __always_inline __u64 place_code(__u64 ip, __u64 link)
+{
+	return ip + mix(0, link);
+}
+
 /* What tells places apart, besides the callers. */
 static __always_inline __u64 place_key(const struct thread_slot *slot, struct task_struct *task,
 				       __u8 state, __u64 ip, __u64 sp)
@@ -107,7 +113,8 @@ __noinline int find_by_pattern(__u64 index, __u8 state)
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct pt_regs *regs = task_pt_regs(task);
 	__u64 sp = regs_sp(regs), fp = regs_fp(regs);
-	__u64 key = place_key(slot_at(index), task, state, regs_ip(regs), sp);
+	__u64 key = place_key(slot_at(index), task, state,
+			      place_code(regs_ip(regs), regs_link(regs)), sp);
 
 	/* Stacks that end at the same place share a key. */
 	for (int probe = 0; probe < TABLE_PROBES; probe++) {
@@ -207,7 +214,9 @@ __noinline int send_stack(__u64 index, __u8 state, __u64 for_serial)
 	stack->for_serial = for_serial;
 	add_branches(stack, slot, task);
 	stack->slot = index;
-	stack->pattern_key = place_key(slot, task, state, stack->regs.ip, stack->regs.sp);
+	stack->pattern_key = place_key(slot, task, state,
+				       place_code(stack->regs.ip, user_regs_link(&stack->regs)),
+				       stack->regs.sp);
 	stack->copy_start = stack->regs.sp - RED_ZONE;
 	stack->copy_size = 0;
 	stack->copy_holes = 0;

@@ -30,8 +30,8 @@ static void advise_on_stacks(const struct perfdata_summary *summary, const struc
 	if (!(attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK)))
 		pr_warn("%s has no stacks; record with --call-graph lbr or --call-graph dwarf",
 			name);
-	else if (has_stack_copies(lacks->event) && summary->is_of_other_arch)
-		pr_warn("the stack copies in %s are of another architecture; report it on such a machine",
+	else if (has_stack_copies(lacks->event) && !summary->arch)
+		pr_warn("the stack copies in %s are of another architecture than x86 and arm64, so they are not unwound",
 			name);
 	else if (lacks->copies_too_short && attr->sample_stack_user < LARGEST_STACK_COPY)
 		pr_warn("some stacks in %s go past the %u bytes that perf copied; record with --call-graph dwarf,%d",
@@ -56,5 +56,8 @@ void advise_on_perf_file(const struct perfdata *perf, const struct perf_lacks *l
 	    (lacks->event->attr.freq || lacks->event->attr.sample_period > 1))
 		pr_warn("%s has no sample of %lu switches, so their stacks are missing; record with -c 1",
 			name, lacks->nr_unsampled);
+	if (lacks->nr_without_chain)
+		pr_warn("%lu blocks in %s have no user frames, since a deferred call chain is taken only when the thread returns to user space; record without \",defer\"",
+			lacks->nr_without_chain, name);
 	advise_on_stacks(summary, lacks);
 }

@@ -9,6 +9,7 @@ struct perf_lacks {
 	const struct perfdata_event *event;	/* whose samples gave the blocks */
 	u64 nr_estimated;
 	u64 nr_unsampled;
+	u64 nr_without_chain;
 	bool has_switch_records;
 	bool copies_too_short;
 };

@@ -29,11 +29,13 @@ struct packed_stack *stack_copy_unwind(struct perfdata *perf, const struct perfd
 	const u64 needed = BIT(REGISTER_IP) | BIT(REGISTER_SP);
 	const struct perf_event_attr *attr = &sample->event->attr;
 	struct copy_reader reader = { .sample = sample };
-	struct capture capture = { .arch = arch_host(), .read = read_copy, .context = &reader };
+	struct capture capture = {
+		.arch = perfdata_summary(perf)->arch, .read = read_copy, .context = &reader,
+	};
 	struct packed_stack *packed;
 	struct stack stack = { };
 
-	if (!sample->user_regs || perfdata_summary(perf)->is_of_other_arch)
+	if (!sample->user_regs || !capture.arch)
 		return NULL;
 	if (sample->user_regs_abi == PERF_SAMPLE_REGS_ABI_32 && capture.arch->compat)
 		capture.arch = capture.arch->compat;

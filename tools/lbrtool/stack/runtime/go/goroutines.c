@@ -82,6 +82,25 @@ static const struct go_place *find_place(struct go *go, u64 pc, bool follows_cal
 	return entry->value;
 }
 
+struct go_cursor {
+	u64 pc, sp;
+	u64 link;		/* the return address of a function that has no frame yet */
+};
+
+static void step_out(struct go *go, const struct go_place *place, struct go_cursor *at)
+{
+	if (!go->table->arch->link_register) {
+		at->sp += place->frame_size + WORD;
+		at->pc = remote_u64(go->memory, at->sp - WORD);
+		return;
+	}
+	at->pc = place->frame_size ? remote_u64(go->memory, at->sp) : at->link;
+	at->sp += place->frame_size;
+	/* The handler of the signal has saved the link register in a frame of its own. */
+	at->link = place->interrupts ? remote_u64(go->memory, at->sp) : 0;
+	at->sp += place->interrupts ? 2 * WORD : 0;
+}
+
 /*
  * Returns whether a frame is outside the runtime. The goroutine records where its outermost
  * frame is. A walk that ends anywhere else has read a stack that was changing, and fails.
@@ -89,12 +108,14 @@ static const struct go_place *find_place(struct go *go, u64 pc, bool follows_cal
 static bool walk(struct go *go, u64 g, struct stack *stack)
 {
 	u64 sp = go_member(go, g, G_SYSCALL_SP);
-	u64 pc = go_member(go, g, sp ? G_SYSCALL_PC : G_SAVED_PC);
+	struct go_cursor at = {
+		go_member(go, g, sp ? G_SYSCALL_PC : G_SAVED_PC),
+		sp ?: go_member(go, g, G_SAVED_SP), sp ? 0 : go_member(go, g, G_SAVED_LINK),
+	};
 	bool follows_call = true, is_users = false;
 
-	sp = sp ?: go_member(go, g, G_SAVED_SP);
 	while (stack->nr_frames < RUNTIME_MAX_FRAMES) {
-		const struct go_place *place = find_place(go, pc, follows_call);
+		const struct go_place *place = find_place(go, at.pc, follows_call);
 
 		if (!remote_expect(go->memory, place->frames.nr_frames && place->frame_size >= 0))
 			break;
@@ -102,11 +123,10 @@ static bool walk(struct go *go, u64 g, struct stack *stack)
 			       place->frames.nr_frames);
 		is_users |= !place->is_runtimes;
 		if (place->is_outermost) {
-			remote_expect(go->memory, sp == go_member(go, g, G_OUTERMOST_SP));
+			remote_expect(go->memory, at.sp == go_member(go, g, G_OUTERMOST_SP));
 			return is_users;
 		}
-		sp += place->frame_size + WORD;
-		pc = remote_u64(go->memory, sp - WORD);
+		step_out(go, place, &at);
 		follows_call = !place->interrupts;
 	}
 	stack->flags |= LBR_STACK_FLAG_TRUNCATED;

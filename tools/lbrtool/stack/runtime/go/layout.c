@@ -10,11 +10,6 @@
 #define WORD			sizeof(u64)
 #define MAX_FUNCTION_SIZE	16384UL
 
-/* An instruction with a 64-bit register, and an operand that is relative to the next one. */
-#define RELATIVE_LENGTH		7
-#define OPCODE_LOAD		0x8b
-#define OPCODE_ADDRESS		0x8d
-
 /* In the description of a type. */
 #define TYPE_KIND		23
 #define KIND_MASK		31
@@ -38,6 +33,7 @@ static const char * const paths[NR_GO_FIELDS][2] = {
 	[G_THREAD]		= { "m" },
 	[G_SAVED_SP]		= { "sched", "sp" },
 	[G_SAVED_PC]		= { "sched", "pc" },
+	[G_SAVED_LINK]		= { "sched", "lr" },
 	[G_SYSCALL_SP]		= { "syscallsp" },
 	[G_SYSCALL_PC]		= { "syscallpc" },
 	[G_OUTERMOST_SP]	= { "stktopsp" },
@@ -49,23 +45,27 @@ static const char * const paths[NR_GO_FIELDS][2] = {
 	[M_GOROUTINE]		= { "m", "curg" },
 };
 
-/* Other bytes may look like such an instruction, so each address is only a candidate. */
-static void add_operands(struct go *go, const char *name, u8 opcode, struct go_operands *found)
+/*
+ * The words that a function @loads, or else all addresses that it uses. Other bytes may look
+ * like such an instruction, so each address is only a candidate.
+ */
+static void add_operands(struct go *go, const char *name, bool loads, struct go_operands *found)
 {
+	struct code code = { .arch = go->table->arch };
 	struct go_function function;
-	struct bytes code;
+	struct bytes bytes;
 
 	if (!go_function_named(go->table, name, &function))
 		return;
-	code = dso_bytes_at(go->process->file, function.entry);
-	code.left = min_u64(code.left, min_u64(function.size, MAX_FUNCTION_SIZE));
-	for (u64 end = RELATIVE_LENGTH; end <= code.left; end++) {
-		const u8 *at = code.at + end - RELATIVE_LENGTH;
+	bytes = dso_bytes_at(go->process->file, function.entry);
+	code.bytes = bytes.at;
+	code.size = min_u64(bytes.left, min_u64(function.size, MAX_FUNCTION_SIZE));
+	for (u64 at = 0; at < code.size; at += code.arch->instruction_alignment) {
+		struct data_use use = code.arch->data_use(&code, at, function.entry + at);
 
-		if ((at[0] & 0xfb) == 0x48 && at[1] == opcode && (at[2] & 0xc7) == 0x05)
+		for (u64 i = 0; use.address && i < (loads ? use.nr_loaded : 1); i++)
 			*array_add(found->addresses, found->count) =
-				go->process->bias + function.entry + end +
-				(s32)load_number(at + 3, sizeof(s32));
+				go->process->bias + use.address + i * WORD;
 	}
 }
 
@@ -166,13 +166,13 @@ bool go_find_layout(struct go *go)
 	struct go_operands loads = { }, arrays = { }, types = { };
 	u64 type;
 
-	add_operands(go, "runtime.allgadd", OPCODE_LOAD, &loads);
+	add_operands(go, "runtime.allgadd", true, &loads);
 	go->goroutines = only_operand(go, &loads, is_slice);
 	/* The first may have been inlined into the second. */
-	add_operands(go, "runtime.waitReason.String", OPCODE_ADDRESS, &arrays);
-	add_operands(go, "runtime.goroutineheader", OPCODE_ADDRESS, &arrays);
+	add_operands(go, "runtime.waitReason.String", false, &arrays);
+	add_operands(go, "runtime.goroutineheader", false, &arrays);
 	go->wait_reasons = only_operand(go, &arrays, is_wait_reasons);
-	add_operands(go, "runtime.malg", OPCODE_ADDRESS, &types);
+	add_operands(go, "runtime.malg", false, &types);
 	type = only_operand(go, &types, is_type_of_g);
 	for (size_t field = 0; field < NR_GO_FIELDS; field++)
 		go->offsets[field] = find_offset(go, type, paths[field]);

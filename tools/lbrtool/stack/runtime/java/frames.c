@@ -6,6 +6,7 @@
  */
 #include <string.h>
 
+#include "arch/arch.h"
 #include "stack/runtime/java/java.h"
 #include "stack/runtime/native.h"
 
@@ -16,8 +17,8 @@
 /* In words below the frame pointer. */
 #define INTERPRETER_CALLER_SP	1
 #define INTERPRETER_METHOD	3
-#define INTERPRETER_BYTECODE	8
-#define CALL_STUB_WRAPPER	6
+#define INTERPRETER_BYTECODE	(arch_host() == &arch_arm64 ? 9 : 8)
+#define CALL_STUB_WRAPPER	(arch_host() == &arch_arm64 ? 8 : 6)
 
 struct java_frame {
 	u64 pc, sp, fp;
@@ -135,7 +136,9 @@ static struct java_frame step(struct java *java, struct java_frame frame, struct
 	}
 	free(kind);
 	remote_expect(java->memory, sp > frame.sp && stack->nr_frames < RUNTIME_MAX_FRAMES);
-	return (struct java_frame){ slot(java, top, 1), sp, slot(java, top, 2) };
+	return (struct java_frame){
+		slot(java, top, 1) & ~arch_host()->return_signature, sp, slot(java, top, 2),
+	};
 }
 
 static struct java_frame read_anchor(struct java *java, u64 anchor)

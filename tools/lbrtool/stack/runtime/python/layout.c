@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Where each version of CPython keeps things, on x86-64. The numbers are offsetof() in
- * the headers that it installs. From 3.13 on it publishes many of them itself, in a
+ * Where each version of CPython keeps things, with 64-bit words. The numbers are offsetof()
+ * in the headers that it installs. From 3.13 on it publishes many of them itself, in a
  * _Py_DebugOffsets at the start of _PyRuntime; but that has a layout for each version too.
  */
 #include <ctype.h>

@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* CPython's threads, their names, and the global interpreter lock (GIL). */
+#include <pthread.h>
+
+#include "arch/arch.h"
 #include "stack/runtime/python/python.h"
 #include "symbols/contents.h"
 
 #define MAX_STATES_OF_THREAD	8
 /* Where glibc's struct pthread has the thread's id. */
-#define PTHREAD_TID		720
-#define GIL_SIZE		208
+#define PTHREAD_TID		(arch_host() == &arch_arm64 ? 208 : 720)
+#define GIL_SIZE \
+	(sizeof(struct python_gil) + 2 * (sizeof(pthread_cond_t) + sizeof(pthread_mutex_t)))
 
 /* A thread has a state in each interpreter that it has entered. */
 struct python_thread {

@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#define UPROBE_PMU "/sys/bus/event_source/devices/uprobe/type"
 #define ANY_USER_BRANCH (PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_ANY)
 
 struct ring {
