@@ -91,6 +91,8 @@ struct task_struct {
 	unsigned long nvcsw;
 	unsigned long nivcsw;
 	char comm[16];
+	struct mutex *blocked_on;
+	unsigned long blocker;
 	struct thread_struct thread;
 };
 

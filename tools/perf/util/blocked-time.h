@@ -11,6 +11,7 @@
 #include "tool.h"
 
 struct blocked_time;
+struct evsel;
 
 #ifdef HAVE_LIBTRACEEVENT
 

@@ -16,9 +16,9 @@ PROGRAM_FLAGS=(-O2 -fomit-frame-pointer -fno-optimize-sibling-calls -fno-ipa-cp 
 NO_UNWIND_TABLES=(-fno-asynchronous-unwind-tables -fno-unwind-tables)
 
 # compile OUTPUT SOURCE [FLAG...]: SOURCE is relative to programs/. A FLAG overrides the
-# defaults above. If the compiler fails, the script ends.
+# defaults above. If the compiler fails, the script ends. PROGRAM_COMPILER replaces gcc.
 compile() {
-	gcc "${PROGRAM_FLAGS[@]}" -o "$1" "$PROGRAMS/$2" "${@:3}" || die "cannot compile $2"
+	"${PROGRAM_COMPILER:-gcc}" "${PROGRAM_FLAGS[@]}" -o "$1" "$PROGRAMS/$2" "${@:3}" || die "cannot compile $2"
 }
 
 # build_programs NAME...: compile each NAME.c to ./NAME, with debug information.

@@ -3,6 +3,9 @@
 # The checks that suites use, on the host and in the guest. Each prints a line of TAP.
 # A check that fails does not end the suite; it makes the exit status 1.
 
+# A suite may reach this file through two libraries.
+[[ ! ${TAP_TMP-} ]] || return 0
+
 # shellcheck source=scripts/lib/common.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../../../scripts/lib/common.sh"
 . "$LBR_ROOT/tools/testing/lib/programs.sh"

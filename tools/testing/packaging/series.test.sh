@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # make patches and make apply, on real kernel trees; and the limit on hooks.
+# LBR_TEST_MAINLINE=1 tries the newest Linux in place of 6.12.
 # shellcheck source=tools/testing/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
 . "$LBR_ROOT/scripts/lib/source.sh"
@@ -8,9 +9,10 @@
 
 HOOK_LIMIT=250
 
+[[ ${LBR_TEST_MAINLINE-} != 1 ]] || use_linux mainline
 must need_source
-mapfile -t patches < <(series linux perf)
-mapfile -t edited < <(patched_files "${patches[@]}")
+mapfile -t patches < <(series "${ALL_SERIES[@]}")
+mapfile -t edited < <(patched_files "${patches[@]}" | grep -v -x -F -f <(overlay_files arch kernel tools/perf))
 # The trees are in the cache, so that they can be hard links to the source there.
 trees=$(mktemp -d -p "$LBR_CACHE")
 at_exit "rm -rf ${trees@Q}"
@@ -37,22 +39,28 @@ refused() {
 }
 
 hooks=$(awk '/^\+\+\+ b\// { counted = $2 !~ /^b\/tools\/perf\//; next }
-	     /^\+/ && counted { lines++ } END { print lines + 0 }' "${patches[@]}" </dev/null)
+	     /^\+/ && counted { lines++ } END { print lines + 0 }' "$LBR_ROOT"/patches/linux/*.patch)
 check "the hooks add $hooks lines to existing files; the limit is $HOOK_LIMIT" \
 	test "$hooks" -gt 0 -a "$hooks" -le "$HOOK_LIMIT"
 
 untouched=$(fingerprint "$PRISTINE")
-must make -s -C "$LBR_ROOT" patches DIST="$TAP_TMP"
+must make -s -C "$LBR_ROOT" patches DIST="$TAP_TMP" LINUX="$linux_line"
 mails=("$TAP_TMP"/patches/*.patch)
 is "make patches writes a mail for each patch" "${#mails[@]}" "${#patches[@]}"
-cover=$(<"$TAP_TMP/patches/0000-cover-letter.eml")
-like "and a cover letter" "$cover" "^Subject: \[PATCH 0+/${#patches[@]}\] [^*]"
-unlike "that is filled in" "$cover" 'BLURB HERE'
+for cover in 0000:linux 0200:perf 0300:lbrtool; do
+	text=$(<"$TAP_TMP/patches/${cover%:*}-cover-letter.eml")
+	like "and a cover letter for ${cover#*:}" "$text" \
+		"^Subject: \[PATCH 0+/$(series "${cover#*:}" | wc -l)\] [^*]"
+	unlike "that is filled in" "$text" 'BLURB HERE'
+done
 
 must cp -al "$PRISTINE" "$trees/am"
 must git -C "$trees/am" init -q
 must git -C "$trees/am" add -f "${edited[@]}"
 must git -C "$trees/am" commit -q -m pristine
+for mail in "$TAP_TMP"/patches/01*.patch; do
+	check "${mail##*/} applies alone" git -C "$trees/am" apply --check "$mail"
+done
 check "git am takes the series" git -C "$trees/am" am --whitespace=error "${mails[@]}"
 for mail in "${mails[@]}"; do
 	check "checkpatch --strict passes ${mail##*/}" lint_patch "$mail"
@@ -60,7 +68,7 @@ done
 
 tree="$trees/a tree"
 must cp -al "$PRISTINE" "$tree"
-last=$(patched_files "${patches[@]}" | grep '\.c$' | tail -n 1)
+last=$(printf '%s\n' "${edited[@]}" | grep '\.c$' | tail -n 1)
 rm "$tree/$last" && echo other >"$tree/$last"
 refused "a tree that a patch does not fit" "$tree" 'does not fit'
 ln -f "$PRISTINE/$last" "$tree/$last"

@@ -204,9 +204,11 @@ static FUNCTION void optimized(void)
 
 static FUNCTION void zero_length(void)
 {
+#ifndef __aarch64__
 	long address;
 
 	asm volatile("call 1f; 1: pop %0" : "=r"(address));
+#endif
 	middle();
 	keep_frame();
 }

@@ -4,14 +4,12 @@
 
 # shellcheck source=tools/testing/lib/show.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../lib/show.sh"
+. "$LBR_ROOT/tools/testing/runtimes/dumps.sh"
 
 # shellcheck disable=SC2034 # for the suites
 SOURCES=$PROGRAMS/runtimes
 ENVIRONMENTS=${LBR_TEST_ENVIRONMENTS:-$LBR_CACHE/runtimes}
 BUSY_READS=$((${LBR_TEST_LONG:-0} ? 10000 : 100))
-# For jq: the frames of a thread or task as "FUNCTION FILE:LINE < ...".
-# shellcheck disable=SC2034 # for the suites
-CHAIN='([.runtime_frames[]? | "\(.function) \(.source_file):\(.line)"] | join(" < "))'
 
 # conda_environment NAME PACKAGE: installs it once, and sets $prefix. If it cannot, it skips.
 conda_environment() {

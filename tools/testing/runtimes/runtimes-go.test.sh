@@ -4,24 +4,13 @@
 # shellcheck source=tools/testing/runtimes/common.sh
 . "$(dirname "$0")/common.sh"
 
-GOROUTINES=".tasks[] | \"\(.id) \(.state): \" + $CHAIN"
 OWN_FUNCTIONS='[.frames[] | .inlined[]?.function, .function | values | select(test("^main\\."))]'
 
-# Ends $pid, and prints its goroutines as GOROUTINES does, but for the runtime's own.
+# Ends $pid, and prints its goroutines as GOROUTINES does.
 own_dump() {
 	kill -QUIT "$pid"
 	wait_until 60 grep -q '^rflags' "$log"
-	awk '/^goroutine [1-9]/ {
-			state = $0; sub(/^[^[]*\[/, "", state); sub(/[],].*/, "", state)
-			line = $2 " " state ":"; joint = " "; own = 0; next
-		}
-		/^created by|^$/ { if (line && own) print line; line = "" }
-		!line { next }
-		/^\t/ { line = line " " $1; next }
-		{
-			sub(/\([^()]*\)$/, ""); sub(/^panic$/, "runtime.gopanic")
-			own += !/^runtime\./; line = line joint $0; joint = " < "
-		}' "$log"
+	go_dump_lines "$log"
 }
 
 # check_server WHAT PROGRAM

@@ -5,24 +5,17 @@
 . "$(dirname "$0")/common.sh"
 
 export LC_ALL=C.UTF-8
-# The program's threads. Those of the JDK's own may wake at any time.
-OURS='^(main|monitor-|lock-|a long|compiled|notifie|pool-)'
-THREADS=".threads[] | select(.name // \"\" | test(\"$OURS\")) | .name + \": \" + $CHAIN"
 # shellcheck disable=SC2016 # jq's variables
 OWNERS='.threads as $all | .threads[] | select(.name) | .wait as $wait |
 	"\(.name) \($all[] | select(.tid == $wait.owner).name) \($wait.deadlock | length)"'
 
-# own_dump JSTACK: as THREADS prints it.
+# own_dump JSTACK: as JAVA_THREADS prints it.
 own_dump() {
-	"$1" "$pid" | sed -E '/^Found one/,$d; s/\([^()]*@[^()/]*\//(/
-		s/\((Native Method|Unknown Source)\)/(null:null)/' |
-		awk -F '"' '/^"/ { line = $2 ":"; joint = " " }
-			sub(/^\tat /, "") { sub(/\(/, " "); sub(/\)$/, ""); line = line joint $0; joint = " < " }
-			/^$/ { print line; line = "" }' | grep -E "$OURS"
+	"$1" "$pid" | java_dump_lines
 }
 
 is_settled() {
-	snapshot_has "all(.threads[] | select(.name // \"\" | test(\"$OURS\")); .state == \"S\") and
+	snapshot_has "all(.threads[] | select(.name // \"\" | test(\"$JAVA_NAMES\")); .state == \"S\") and
 		([.threads[].wait.deadlock | values] | length == 4)"
 }
 
@@ -36,7 +29,7 @@ check_server() {
 		<>"$input"
 	must wait_until 200 grep -q -x ready "$log"
 	check "$1: both deadlocks are found" wait_until 60 is_settled
-	same_lines "$1: each thread's name and frames" "$(shown "$THREADS")" "$(own_dump "$2/jstack")"
+	same_lines "$1: each thread's name and frames" "$(shown "$JAVA_THREADS")" "$(own_dump "$2/jstack")"
 	same_lines "$1: the owner of each lock" "$(shown "$OWNERS")" "$(printf '%s\n' \
 		'monitor-left monitor-right 2' 'monitor-right monitor-left 2' \
 		'lock-left lock-right 2' 'lock-right lock-left 2' 'notified notifier 0')"
@@ -45,7 +38,7 @@ check_server() {
 	echo >"$input"
 	must wait_until 60 grep -q -x discarded "$log"
 	must wait_until 60 is_settled
-	same_lines "$1: the frames of code that has been discarded" "$(shown "$THREADS")" \
+	same_lines "$1: the frames of code that has been discarded" "$(shown "$JAVA_THREADS")" \
 		"$(own_dump "$2/jstack")"
 }
 

@@ -5,7 +5,6 @@
 . "$(dirname "$0")/common.sh"
 
 PYTHON=/usr/bin/python3
-THREADS=".threads[] | select(.name != \"dumper\") | \"thread\t\(.name)\t\" + $CHAIN"
 TASKS=".tasks[] | \"task\t\(.name)\t\" + $CHAIN"
 
 own_dump() {
@@ -19,7 +18,7 @@ check_servers() {
 	must wait_until 60 snapshot_has 'all(.threads[]; .state == "S" and
 		(.wait.object // "" | test("GIL") | not))'
 	own_dump
-	same_lines "$1: each thread's name and frames" "$(shown "$THREADS")" \
+	same_lines "$1: each thread's name and frames" "$(shown "$PYTHON_THREADS")" \
 		"$(grep '^thread' "$log" | grep -v '^thread.dumper')"
 	same_lines "$1: each task's name and frames" "$(shown "$TASKS")" "$(grep '^task' "$log")"
 	# shellcheck disable=SC2016 # jq's variable

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Writes the owner of the kernel mutex or rwsem that one thread waits for. The kernel does not
- * note which lock that is. But a waiter links an entry on its own stack into the lock's list,
- * so the one member of that list which is on no stack is in the lock.
+ * Writes the owner of the kernel mutex or rwsem that one thread waits for. A new kernel notes
+ * in the task which lock that is. In an old one, a waiter links an entry on its own stack into
+ * the lock's list, so the one member of that list which is on no stack is in the lock.
  */
 #include "host/bpf-types.h"
 #include "source/live/kernel_lock.bpf.h"
@@ -15,6 +15,8 @@
 #define RWSEM_HAS_WAITERS	2UL
 #define RWSEM_HANDOFF		4UL
 #define RWSEM_READERS		0x3fffff00UL
+#define BLOCKER_KIND		3UL
+#define BLOCKER_RWSEM		2UL	/* set for a reader and for a writer */
 
 /* The start of struct mutex_waiter, and of struct rwsem_waiter. */
 struct lock_waiter_entry {
@@ -73,27 +75,59 @@ static long pass_waiter(__u32 index, struct lock_search *search)
 	return search->at_lock;
 }
 
+static struct task_struct *owner_of_rwsem(unsigned long rwsem)
+{
+	unsigned long count = word_at(rwsem + bpf_core_field_offset(struct rw_semaphore, count));
+	unsigned long owner = word_at(rwsem + bpf_core_field_offset(struct rw_semaphore, owner));
+
+	/* Of its readers it knows only the last, who may have left. */
+	if (!(count & RWSEM_WRITER_LOCKED) || (owner & RWSEM_READER_OWNED))
+		return NULL;
+	return (struct task_struct *)(owner & ~OWNER_FLAGS);
+}
+
+static struct task_struct *owner_of_mutex(unsigned long mutex)
+{
+	unsigned long owner = word_at(mutex + bpf_core_field_offset(struct mutex, owner));
+
+	return owner & MUTEX_HAS_WAITERS ? (struct task_struct *)(owner & ~OWNER_FLAGS) : NULL;
+}
+
 /* The list does not say what kind of lock it is in, so the words before it must. */
-static struct task_struct *find_owner(unsigned long list, int *is_rwsem)
+static struct task_struct *owner_of_list(unsigned long list, int *is_rwsem)
 {
 	unsigned long mutex = list - bpf_core_field_offset(struct mutex, wait_list);
 	unsigned long rwsem = list - bpf_core_field_offset(struct rw_semaphore, wait_list);
 	unsigned long count = word_at(rwsem + bpf_core_field_offset(struct rw_semaphore, count));
-	unsigned long owner;
 
 	*is_rwsem = (count & ~(RWSEM_READERS | RWSEM_HANDOFF | RWSEM_WRITER_LOCKED)) ==
 		    RWSEM_HAS_WAITERS && (count & (RWSEM_READERS | RWSEM_WRITER_LOCKED));
-	if (*is_rwsem) {
-		/* Of its readers it knows only the last, who may have left. */
-		owner = word_at(rwsem + bpf_core_field_offset(struct rw_semaphore, owner));
-		if (!(count & RWSEM_WRITER_LOCKED) || (owner & RWSEM_READER_OWNED))
-			return NULL;
-	} else {
-		owner = word_at(mutex + bpf_core_field_offset(struct mutex, owner));
-		if (!(owner & MUTEX_HAS_WAITERS))
-			return NULL;
-	}
-	return (struct task_struct *)(owner & ~OWNER_FLAGS);
+	return *is_rwsem ? owner_of_rwsem(rwsem) : owner_of_mutex(mutex);
+}
+
+static __always_inline struct task_struct *search_for_owner(struct task_struct *task, int *is_rwsem)
+{
+	struct lock_search search = { .task = task };
+	struct pt_regs *top;
+
+	search.stack = (unsigned long)BPF_CORE_READ(task, stack);
+	/* The verifier lets a pointer be subtracted from only once it has been read as a number. */
+	top = task_pt_regs(task);
+	search.stack_size = word_at((unsigned long)&top) - search.stack;
+	bpf_loop(search.stack_size / sizeof(long), find_own_entry, &search, 0);
+	bpf_loop(MAX_WAITERS, pass_waiter, &search, 0);
+	return search.at_lock ? owner_of_list(search.entry, is_rwsem) : NULL;
+}
+
+/* A task has a blocker only with CONFIG_DETECT_HUNG_TASK_BLOCKER. */
+static __always_inline struct task_struct *noted_owner(struct task_struct *task, int *is_rwsem)
+{
+	unsigned long blocker = bpf_core_field_exists(task->blocker) ? task->blocker : 0;
+
+	*is_rwsem = !!(blocker & BLOCKER_RWSEM);
+	if (*is_rwsem)
+		return owner_of_rwsem(blocker & ~BLOCKER_KIND);
+	return owner_of_mutex((unsigned long)BPF_CORE_READ(task, blocked_on));
 }
 
 static bool is_task(struct task_struct *task)
@@ -109,19 +143,15 @@ int dump_lock_owner(struct bpf_iter__task *ctx)
 {
 	struct task_struct *task = ctx->task, *owner;
 	struct pid_view view = current_pid_view();
-	struct lock_search search = { .task = task };
-	struct kernel_lock_owner found;
-	struct pt_regs *top;
+	struct kernel_lock_owner found = { };
 
 	if (!task || task_number(task, &view) != wanted_tid)
 		return 0;
-	search.stack = (unsigned long)BPF_CORE_READ(task, stack);
-	/* The verifier lets a pointer be subtracted from only once it has been read as a number. */
-	top = task_pt_regs(task);
-	search.stack_size = word_at((unsigned long)&top) - search.stack;
-	bpf_loop(search.stack_size / sizeof(long), find_own_entry, &search, 0);
-	bpf_loop(MAX_WAITERS, pass_waiter, &search, 0);
-	owner = search.at_lock ? find_owner(search.entry, &found.is_rwsem) : NULL;
+	if (bpf_core_field_exists(struct mutex, wait_list) &&
+	    bpf_core_field_exists(struct rw_semaphore, wait_list))
+		owner = search_for_owner(task, &found.is_rwsem);
+	else
+		owner = noted_owner(task, &found.is_rwsem);
 	if (!owner || !is_task(owner))
 		return 0;
 	found.tid = task_number(owner, &view);
