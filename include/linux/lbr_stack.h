@@ -16,6 +16,8 @@ struct cgroup_subsys_state;
 struct cgroup_taskset;
 struct coredump_params;
 
+extern int sysctl_perf_event_mlock;
+
 #ifdef CONFIG_LBR_STACK
 
 DECLARE_STATIC_KEY_FALSE(lbr_stack_key);

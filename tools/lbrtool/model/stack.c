@@ -70,6 +70,14 @@ size_t stack_unbroken_frames(const struct stack *stack)
 	return stack->nr_frames;
 }
 
+bool stack_has_runtime_frames(const struct stack *stack)
+{
+	for (size_t i = 0; i < stack->nr_frames; i++)
+		if (stack->frames[i].domain == FRAME_RUNTIME)
+			return true;
+	return false;
+}
+
 struct packed_stack *stack_pack(const struct stack *stack)
 {
 	size_t nr = min_u64(stack->nr_frames, UINT16_MAX);

@@ -74,6 +74,7 @@ struct stack stack_kernel_part(const struct stack *stack);
 struct stack stack_user_part(const struct stack *stack);
 /* How many callers in user space have this origin. */
 size_t stack_count_callers(const struct stack *stack, enum origin origin);
+bool stack_has_runtime_frames(const struct stack *stack);
 /* How many frames there are up to the first gap. */
 size_t stack_unbroken_frames(const struct stack *stack);
 

@@ -22,8 +22,9 @@ u64 hash_bytes(const void *data, size_t size);
 
 /* NULL if the key is absent. */
 void *hashmap_get(const struct hashmap *map, const void *key, size_t key_size);
-/* Finds the key, or adds it with a NULL value. */
-struct hashmap_entry *hashmap_insert(struct hashmap *map, const void *key, size_t key_size);
+/* Finds the key, or adds it with a NULL value. libbpf.a has a symbol of this name too. */
+struct hashmap_entry *hashmap_insert(struct hashmap *map, const void *key, size_t key_size)
+	__asm__("lbrtool_hashmap_insert");
 /* Finds the key's value, or adds the key with a zeroed value of @value_size, to be freed. */
 void *hashmap_get_or_new(struct hashmap *map, const void *key, size_t key_size, size_t value_size);
 /* Returns the value that the key had. */

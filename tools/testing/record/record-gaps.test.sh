@@ -87,7 +87,8 @@ check_window() {
 
 check_threads() {
 	between "$name: threads that come and go have whole stacks" "$(paths "$name.data" \
-		'under("request") | map(select(.flags == [] or .flags == ["summed"]).count) | add')" \
+		'under("request") | map(select(.flags - ["summed", "blocked-at-start", "blocked-at-end"] ==
+		 []).count) | add')" \
 		10 1000000
 	is "$name: every frame has a file" \
 		"$(paths "$name.data" '[under("request")[].frames[].file] | all')" true

@@ -8,6 +8,8 @@ for source in lbr 'bpf --stacks copy'; do
 	read -r -a options <<<"--source $source"
 	check "recording Python from source $source" "$LBRTOOL" record "${options[@]}" \
 		-o "${source%% *}.data" -- /usr/bin/python3 -S -I "$PROGRAMS/runtimes/steps.py"
+	check "recording Python's short blocks from source $source" "$LBRTOOL" record "${options[@]}" \
+		-o "turns-${source%% *}.data" -- /usr/bin/python3 -S -I "$PROGRAMS/runtimes/turns.py"
 	# Each of Go's stacks is copied, so an emulated recorder keeps up only if it comes first.
 	check "recording Go from source $source" nice -n -20 "$LBRTOOL" record "${options[@]}" \
 		-o "go-${source%% *}.data" -- nice -n 39 ./server naps

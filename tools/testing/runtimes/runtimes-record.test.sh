@@ -28,6 +28,13 @@ for source in lbr bpf; do
 		[.frames[] | select(.runtime or .function == \"_start\") |
 			\"\(.function):\(.line)\"] | join(\" \")")" \
 		'^nap:8 step[0-5]:1 <module>:2 <module>:12 _start:null$'
+	turns=$(paths turns-$source.data 'under("clock_nanosleep")[] |
+		"\(.count) " + ([.frames[] | select(.runtime) | "\(.function):\(.line)"][:2] | join(" "))' |
+		awk '{ count = $1; $1 = ""; sum[$0] += count } END { for (at in sum) print sum[at] at }')
+	all_like "$source: each short block of Python has its own function and line" "$turns" \
+		'^[0-9]+ (even:8 take_turns:17|odd:12 take_turns:18|<module>:(22|27))$'
+	# On a loaded host, a timer may expire before the thread has blocked.
+	between "$source: in both functions" "$(grep -c -E '^(2[1-9]|3[0-9]|40) (even|odd)' <<<"$turns")" 2 2
 	is "$source: each block of a stripped Go program has its functions" "$(paths go-$source.data '
 		[under("syscall.Nanosleep")[] | select(names | test("main.main;main.naps;")).count] |
 		add >= 20')" true

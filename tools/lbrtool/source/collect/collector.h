@@ -72,6 +72,8 @@ struct collector_ops {
 	int (*drain)(void *collector);
 	/* Adds the sums that are held back. May be NULL. */
 	void (*flush)(void *collector);
+	/* From now on, gives a process's blocks one by one. NULL if it sums none. */
+	void (*stop_summing)(void *collector, pid_t pid);
 	/*
 	 * Gives each block that is still going on to recorder_add_open_block(), and forgets
 	 * none. Returns the moment up to which it knows of every switch.
@@ -106,6 +108,8 @@ void recorder_add_loss(struct recorder *recorder, const char *what, u64 count);
 struct ksyms *recorder_kernel_symbols(struct recorder *recorder);
 /* A process's mappings at a moment, or NULL. Ask in time order: it cannot go back. */
 const struct address_space *recorder_space(struct recorder *recorder, pid_t pid, u64 time_ns);
+/* Whether stop_summing() holds for a process, and so for its new threads. */
+bool recorder_needs_single_blocks(const struct recorder *recorder, pid_t pid);
 /* Call only once open() is sure to succeed. */
 void recorder_watch(struct recorder *recorder, int fd);
 

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <signal.h>
 #include <string.h>
 
 #include "arch/arch.h"
@@ -22,6 +24,8 @@
 /* No copy gets past JIT code. After so many useless ones in a row, none is made for a while. */
 #define MAX_USELESS	256
 #define PAUSE_NS	NSEC_PER_SEC
+/* So often, what is kept for tasks that have ended is dropped. */
+#define SWEEP_NS	(10 * NSEC_PER_SEC)
 
 _Static_assert(LBR_STACK_MODE_CALL_STACK == 1, "the filter has this number");
 
@@ -41,6 +45,7 @@ struct copies {
 	struct hashmap completions;	/* by tid */
 	struct hashmap next_checks;	/* pid -> when to ask again whether it has a record */
 	unsigned int nr_useless;
+	u64 swept_ns;
 	u64 paused_until_ns;		/* or 0 */
 	bool warned;
 };
@@ -224,25 +229,52 @@ static int read_copies(struct rings *rings)
 	return rings->decoder && (rings_read(rings) || perfdata_flush(rings->decoder, UINT64_MAX));
 }
 
-static void forget_due_checks(struct copies *copies)
+static void free_completions(void *value)
 {
-	struct hashmap kept = { };
-	const struct hashmap_entry *entry;
-	u64 now_ns = monotonic_ns();
-
-	for (size_t cursor = 0; (entry = hashmap_next(&copies->next_checks, &cursor));) {
-		if (*(u64 *)entry->value > now_ns)
-			hashmap_insert(&kept, entry->key, sizeof(pid_t))->value = entry->value;
-		else
-			free(entry->value);
+	for (struct completion *each = value, *next; each; each = next) {
+		next = each->next;
+		free(each->stack);
+		free(each);
 	}
-	hashmap_clear(&copies->next_checks, NULL);
-	copies->next_checks = kept;
+}
+
+static bool is_gone(pid_t id)
+{
+	return id <= 0 || (kill(id, 0) && errno == ESRCH);
+}
+
+static bool is_stale_check(pid_t pid, const void *next_check)
+{
+	return *(const u64 *)next_check < monotonic_ns() || is_gone(pid);
+}
+
+static bool is_stale_completion(pid_t tid, const void *first)
+{
+	return ((const struct completion *)first)->time_ns + SWEEP_NS < monotonic_ns() &&
+	       is_gone(tid);
+}
+
+static void sweep(struct hashmap *by_id, bool (*is_stale)(pid_t id, const void *value),
+		  void (*free_value)(void *value))
+{
+	const struct hashmap_entry *entry;
+	struct pid_list stale = { };
+
+	for (size_t at = 0; (entry = hashmap_next(by_id, &at));)
+		if (is_stale(*(const pid_t *)entry->key, entry->value))
+			*array_add(stale.pids, stale.count) = *(const pid_t *)entry->key;
+	for (size_t i = 0; i < stale.count; i++)
+		free_value(hashmap_remove(by_id, &stale.pids[i], sizeof(pid_t)));
+	free(stale.pids);
 }
 
 int copies_drain(struct copies *copies)
 {
-	forget_due_checks(copies);
+	if (monotonic_ns() > copies->swept_ns + SWEEP_NS) {
+		sweep(&copies->next_checks, is_stale_check, free);
+		sweep(&copies->completions, is_stale_completion, free_completions);
+		copies->swept_ns = monotonic_ns();
+	}
 	if (read_copies(&copies->when_short) || read_copies(&copies->always))
 		return -1;
 	if (copies->nr_useless >= MAX_USELESS) {
@@ -254,15 +286,6 @@ int copies_drain(struct copies *copies)
 		copies->paused_until_ns = 0;
 	}
 	return 0;
-}
-
-static void free_completions(void *value)
-{
-	for (struct completion *each = value, *next; each; each = next) {
-		next = each->next;
-		free(each->stack);
-		free(each);
-	}
 }
 
 /* Takes the thread's last completion up to a time, and drops the earlier ones. */

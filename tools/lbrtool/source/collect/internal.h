@@ -52,6 +52,7 @@ struct recorder {
 	struct sleepers sleepers;
 	struct changes changes;
 	struct long_blocks long_blocks;
+	struct python_frames *python;	/* NULL until a process has a runtime */
 	struct ksyms ksyms;
 	struct recorder_totals totals;
 	struct block_sink *viewer;	/* during a glance or a peek */
@@ -80,6 +81,15 @@ struct packed_stack *long_blocks_complete(struct long_blocks *watch, const struc
 /* Drops what was read for this block, which has ended. */
 void long_blocks_forget(struct long_blocks *watch, const struct block *block);
 void long_blocks_free(struct long_blocks *watch);
+
+/* python_frames.c: those of Python, for blocks of any length. Each takes a NULL @python. */
+void python_frames_add_process(struct recorder *recorder, pid_t pid);
+void python_frames_forget_process(struct python_frames *python, pid_t pid);
+void python_frames_read(struct python_frames *python);
+/* The stack of a block that has its space, with those frames, for the caller to free; or NULL. */
+struct packed_stack *python_frames_complete(struct python_frames *python,
+					    const struct block *block);
+void python_frames_free(struct python_frames *python);
 
 /* sideband.c: the names and mappings of the target's tasks. */
 int sideband_open(struct recorder *recorder);

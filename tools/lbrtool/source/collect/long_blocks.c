@@ -74,8 +74,10 @@ void long_blocks_note_event(struct recorder *recorder, const struct task_event *
 
 	if (recorder->options->native_only)
 		return;
-	if (event->kind == TASK_EXEC)
+	if (event->kind == TASK_EXEC) {
 		hashmap_remove(&watch->processes, &event->pid, sizeof(event->pid));
+		python_frames_forget_process(recorder->python, event->pid);
+	}
 	if ((event->kind == TASK_MAP && has_own_frames(watch, event->mapping.dso)) ||
 	    (event->kind == TASK_FORK &&
 	     hashmap_get(&watch->processes, &event->parent_pid, sizeof(pid_t))))
@@ -104,14 +106,6 @@ static bool look_at_thread(struct long_blocks *watch, pid_t pid, pid_t tid)
 	return runs == before && !thread->is_read && is_asleep(pid, tid);
 }
 
-static bool has_runtime_frames(const struct stack *stack)
-{
-	for (size_t i = 0; i < stack->nr_frames; i++)
-		if (stack->frames[i].domain == FRAME_RUNTIME)
-			return true;
-	return false;
-}
-
 /* The thread was blocked when it was read. If it has still not run, it is in that block now. */
 static void keep_reading(struct long_blocks *watch, const struct thread *found)
 {
@@ -122,7 +116,7 @@ static void keep_reading(struct long_blocks *watch, const struct thread *found)
 	if (found->state == 'R' || thread_runs(found->pid, found->tid) != thread->runs)
 		return;
 	thread->is_read = true;
-	if (!has_runtime_frames(&user))
+	if (!stack_has_runtime_frames(&user))
 		return;
 	if (thread->nr_readings == MAX_READINGS)
 		drop_readings(thread, 1);
@@ -168,16 +162,21 @@ void long_blocks_look(struct recorder *recorder)
 	struct long_blocks *watch = &recorder->long_blocks;
 	const struct hashmap_entry *entry;
 	u64 start = monotonic_ns(), pause;
-	struct pid_list ended = { };
+	struct pid_list all = { };
 
 	if (start < watch->next_look_ns)
 		return;
 	for (size_t at = 0; (entry = hashmap_next(&watch->processes, &at));)
-		if (!look_at_process(watch, *(const pid_t *)entry->key))
-			*array_add(ended.pids, ended.count) = *(const pid_t *)entry->key;
-	for (size_t i = 0; i < ended.count; i++)
-		hashmap_remove(&watch->processes, &ended.pids[i], sizeof(pid_t));
-	free(ended.pids);
+		*array_add(all.pids, all.count) = *(const pid_t *)entry->key;
+	for (size_t i = 0; i < all.count; i++) {
+		if (look_at_process(watch, all.pids[i])) {
+			python_frames_add_process(recorder, all.pids[i]);
+		} else {
+			hashmap_remove(&watch->processes, &all.pids[i], sizeof(pid_t));
+			python_frames_forget_process(recorder->python, all.pids[i]);
+		}
+	}
+	free(all.pids);
 	forget_ended_threads(watch, start);
 	pause = min_u64((monotonic_ns() - start) * PAUSE_FACTOR, LONGEST_PAUSE_NS);
 	watch->next_look_ns = monotonic_ns() + max_u64(pause, LONG_BLOCK_NS);

@@ -149,6 +149,7 @@ static bool is_wanted(const struct recorder *recorder, const struct block *block
 /* False if the block is left out. */
 static bool give_block(struct recorder *recorder, struct block *block, struct block_sink *sink)
 {
+	struct packed_stack *with_python;
 	struct block located;
 	struct waker waker;
 
@@ -161,7 +162,10 @@ static bool give_block(struct recorder *recorder, struct block *block, struct bl
 		sideband_describe(recorder, block->waker->pid, block->end_ns);
 	located = *block;
 	perfdata_locate_block(recorder->sideband.rings.decoder, &located, &waker);
+	with_python = python_frames_complete(recorder->python, &located);
+	located.stack = with_python ?: located.stack;
 	sink->block(sink, &located);
+	free(with_python);
 	return true;
 }
 
@@ -233,6 +237,7 @@ static int drain(struct recorder *recorder)
 {
 	u64 now = monotonic_ns();
 
+	python_frames_read(recorder->python);
 	changes_follow_machine(recorder);
 	if (recorder->ops->drain(recorder->collector))
 		return -1;
@@ -343,6 +348,7 @@ void recorder_close(struct recorder *recorder)
 	sleepers_free(&recorder->sleepers);
 	changes_close(&recorder->changes);
 	long_blocks_free(&recorder->long_blocks);
+	python_frames_free(recorder->python);
 	ksyms_free(&recorder->ksyms);
 	hashmap_clear(&recorder->totals.losses, NULL);
 	free(recorder->first_processes.pids);

@@ -241,7 +241,7 @@ static void add_entered(struct walk *walk, const struct lbr_block *path, unsigne
 	add_block(walk->prover, walk->prover->nr_onward, LBR_MAX_BLOCKS, path, ip);
 }
 
-static void at_least(struct walk *walk, enum lbr_reach reach)
+static void raise_to(struct walk *walk, enum lbr_reach reach)
 {
 	walk->reach = max(walk->reach, reach);
 }
@@ -296,7 +296,7 @@ static bool gives_step(struct walk *walk, const struct lbr_block *path,
 
 	if (!lbr_step_from_entry(&path->state, &onward->state, query->word_size, &search->step)) {
 		if (path->state.sp.origin == FROM_NOWHERE && !path->swept && !path->doubt)
-			at_least(walk, FITS);
+			raise_to(walk, FITS);
 		return false;
 	}
 
@@ -351,7 +351,7 @@ static void end_path(struct walk *walk, const struct lbr_block *path, const stru
 		if (lbr_read_pointer(walk->prover, op->target, &target))
 			jump(walk, path, target);
 		else
-			at_least(walk, MAY_REACH);
+			raise_to(walk, MAY_REACH);
 		break;
 	case OP_JUMP:
 		jump(walk, path, op->target);
@@ -359,7 +359,7 @@ static void end_path(struct walk *walk, const struct lbr_block *path, const stru
 	case OP_JUMP_INDIRECT:
 		note_body(walk, path, false);
 		if (!in_frame || path->state.sp.origin == FROM_NOWHERE)
-			at_least(walk, MAY_REACH);
+			raise_to(walk, MAY_REACH);
 		break;
 	case OP_RETURN:
 		if (in_frame && path->state.sp.origin == FROM_SP) {
@@ -411,7 +411,7 @@ static bool follow_entered(struct walk *walk, struct lbr_block path)
 
 	for (;;) {
 		if (!decode_on_path(prover, path.ip, &op)) {
-			at_least(walk, MAY_REACH);
+			raise_to(walk, MAY_REACH);
 			return false;
 		}
 		if (is_next_function(&path, &op) ||
@@ -517,6 +517,6 @@ enum lbr_reach lbr_search_from_entry(struct lbr_prover *prover, struct lbr_entry
 	}
 
 	if (block || prover->nr_blocks == LBR_MAX_BLOCKS)
-		at_least(&walk, body_fits(&walk) ? FITS : MAY_REACH);
+		raise_to(&walk, body_fits(&walk) ? FITS : MAY_REACH);
 	return walk.reach;
 }

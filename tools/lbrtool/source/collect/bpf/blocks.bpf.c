@@ -79,7 +79,8 @@ static __always_inline void end_block(struct thread_slot *slot, struct task_stru
 				      __u64 end_ns)
 {
 	__u64 length_ns = end_ns - slot->since_ns, bucket;
-	struct block_sum *sum = length_ns < single_from_ns ? find_sum(slot->key) : NULL;
+	struct block_sum *sum = length_ns < single_from_ns && !slot->is_never_summed ?
+				find_sum(slot->key) : NULL;
 
 	slot->since_ns = 0;
 	if (slot->runqueue_ns > length_ns)

@@ -20,8 +20,8 @@
 /* A switch reads the clock before it sends its stack, so a younger block may still lack one. */
 #define SETTLE_NS		NSEC_PER_MSEC
 #define DRAIN_PAUSED		(-ETIME)
-/* Snapshots make perf save the whole LBR at each switch. Above this rate, unused ones stop. */
-#define SNAPSHOT_MAX_BLOCKS_PER_SECOND 1000
+/* The LBR adds to each switch. Above this rate, it rests if no stack has needed it. */
+#define LBR_MAX_BLOCKS_PER_SECOND 1000
 
 /* The latest stack that the BPF program sent for a thread or its waker, since it had no place. */
 struct sent_stack {
@@ -43,7 +43,7 @@ struct bpf_state {
 	u64 harvested_ns;
 	u64 nr_sent_blocks;
 	u64 blocks_at_harvest;
-	bool keep_snapshots;
+	bool needs_lbr;
 	bool stopped;
 };
 
@@ -67,9 +67,17 @@ static void on_stack(struct bpf_state *collector, const struct stack_event *even
 	struct hashmap_entry *entry = hashmap_insert(&collector->sent, key, sizeof(key));
 	struct sent_stack *sent = xmalloc(sizeof(*sent));
 
+	if (recorder_needs_single_blocks(collector->recorder, event->event.pid))
+		collector->tables.kernel->slots[event->slot].is_never_summed = true;
 	sent->stack = places_learn(collector->tables.places, event);
 	memcpy(sent->comm, event->event.comm, sizeof(sent->comm));
-	collector->keep_snapshots |= sent->stack->source == ORIGIN_LBR;
+	collector->needs_lbr |= sent->stack->source == ORIGIN_LBR;
+	if (!collector->needs_lbr && sent->stack->flags & STACK_FLAGS_SHORT &&
+	    collector->program.skeleton->rodata->use_records && event->event.state != 'R' &&
+	    event->event.state != STATE_WAKING) {
+		collector->needs_lbr = true;
+		program_arm(&collector->program, collector->target);
+	}
 	free_sent(entry->value);
 	entry->value = sent;
 }
@@ -162,10 +170,10 @@ static int collector_drain(void *state)
 	sums_sweep(collector->sums);
 	places_sweep(collector->tables.places);
 	blocks = sums_nr_blocks(collector->sums) + collector->nr_sent_blocks;
-	if (!collector->keep_snapshots &&
+	if (!collector->needs_lbr &&
 	    blocks - collector->blocks_at_harvest >
-	    elapsed_ns / (NSEC_PER_SEC / SNAPSHOT_MAX_BLOCKS_PER_SECOND))
-		program_stop_snapshots(&collector->program);
+	    elapsed_ns / (NSEC_PER_SEC / LBR_MAX_BLOCKS_PER_SECOND))
+		program_rest_hardware(&collector->program);
 	collector->blocks_at_harvest = blocks;
 	collector->harvested_ns = now;
 	return 0;
@@ -374,7 +382,7 @@ static void *collector_open(struct recorder *recorder, const struct collector_op
 	collector->recorder = recorder;
 	collector->target = &options->target;
 	collector->min_ns = options->min_ns;
-	collector->keep_snapshots = options->stacks == STACKS_LBR;
+	collector->needs_lbr = options->stacks == STACKS_LBR;
 	*why = program_start(&collector->program, options, recorder_kernel_symbols(recorder)) ?:
 	       open_tables(collector);
 	if (*why) {
@@ -395,6 +403,15 @@ static int collector_follow(void *state, const struct change *change)
 	       program_set_cgroup(collector->program.skeleton, collector->target->cgroup_fd);
 }
 
+static void collector_stop_summing(void *state, pid_t pid)
+{
+	struct thread_slot *slots = ((struct bpf_state *)state)->tables.kernel->slots;
+
+	for (struct thread_slot *slot = slots; slot < slots + NR_THREADS; slot++)
+		if (slot->tid && slot->pid == pid)
+			slot->is_never_summed = true;
+}
+
 const struct collector_ops bpf_collector = {
 	.name = "bpf",
 	.abilities = COLLECT_STACK_CHOICE,
@@ -402,6 +419,7 @@ const struct collector_ops bpf_collector = {
 	.follow = collector_follow,
 	.drain = collector_drain,
 	.flush = collector_flush,
+	.stop_summing = collector_stop_summing,
 	.peek = collector_peek,
 	.finish = collector_finish,
 	.close = collector_close,

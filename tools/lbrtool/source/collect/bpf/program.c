@@ -26,23 +26,28 @@ static bool records_available(void)
 	       kernel_has_function("bpf_lbr_stack_read");
 }
 
-/* A thread that cannot be armed gets its stacks from copies. */
-static void arm_target(struct program *program, const struct collector_options *options)
+/* A thread that cannot be armed gets its stacks from copies. Returns why none can, or NULL. */
+static const char *arm_target(struct program *program, const struct target *target)
 {
 	const struct thread_slot *slots = program->skeleton->bss->slots;
 	const char *why = temporary_arming_begin(&program->arming);
 
-	if (why && options->stacks == STACKS_LBR)
-		pr_warn("only tasks that are armed already get stacks from the LBR: %s", why);
 	if (why)
-		return;
-	if (!target_is_family(&options->target)) {
+		return why;
+	if (!target_is_family(target)) {
 		temporary_arming_add_all(&program->arming);
-		return;
+		return NULL;
 	}
 	for (const struct thread_slot *slot = slots; slot < slots + NR_THREADS; slot++)
 		if (slot->tid)
 			temporary_arming_add(&program->arming, slot->tid);
+	return NULL;
+}
+
+void program_arm(struct program *program, const struct target *target)
+{
+	if (program->skeleton->rodata->use_records && !program->arming.nr_fds)
+		arm_target(program, target);
 }
 
 /*
@@ -213,7 +218,7 @@ char *program_start(struct program *program, const struct collector_options *opt
 		    const struct ksyms *ksyms)
 {
 	const struct blocks_bpf__rodata *settings;
-	const char *probe;
+	const char *probe, *unarmed;
 	char *why;
 
 	*program = (struct program){ };
@@ -234,13 +239,15 @@ char *program_start(struct program *program, const struct collector_options *opt
 		why = xstrdup(NO_LBR_STACKS);
 	else
 		why = load_and_attach(program->skeleton, options, probe);
-	if (!why && program->skeleton->rodata->use_records)
-		arm_target(program, options);
+	unarmed = !why && settings->use_records ? arm_target(program, &options->target) : NULL;
+	if (unarmed && options->stacks == STACKS_LBR)
+		pr_warn("only tasks that are armed already get stacks from the LBR: %s", unarmed);
 	return why;
 }
 
-void program_stop_snapshots(struct program *program)
+void program_rest_hardware(struct program *program)
 {
+	temporary_arming_end(&program->arming);
 	if (!program->call_stack_events.count)
 		return;
 	program->skeleton->bss->snapshots_stopped = true;
@@ -259,8 +266,7 @@ void program_stop(struct program *program)
 
 void program_close(struct program *program)
 {
-	temporary_arming_end(&program->arming);
-	program_stop_snapshots(program);
+	program_rest_hardware(program);
 	blocks_bpf__destroy(program->skeleton);
 	program->skeleton = NULL;
 }

@@ -20,8 +20,10 @@ char *program_start(struct program *program, const struct collector_options *opt
 		    const struct ksyms *ksyms);
 /* Returns 0 or -errno. */
 int program_set_cgroup(struct blocks_bpf *skeleton, int cgroup_fd);
-/* Stacks come from copies alone from here on. */
-void program_stop_snapshots(struct program *program);
+/* Stacks come from copies alone from here on, but for tasks that somebody else has armed. */
+void program_rest_hardware(struct program *program);
+/* Arms the target again. Snapshots cannot start again. */
+void program_arm(struct program *program, const struct target *target);
 /* Stops timing. The tables stay, and show who was blocked at this moment. */
 void program_stop(struct program *program);
 void program_close(struct program *program);

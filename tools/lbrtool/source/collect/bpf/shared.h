@@ -77,7 +77,7 @@ struct thread_home {
 
 /*
  * A thread that is followed. The CPU that switches it writes the slot, under the
- * run-queue lock. While it is blocked, its waker does. User space sets the last two.
+ * run-queue lock. While it is blocked, its waker does. User space sets the last three.
  */
 struct thread_slot {
 	__u64 since_ns;		/* the switch-out; 0 while it runs, or is filtered out */
@@ -95,6 +95,7 @@ struct thread_slot {
 	__u8 role;
 	__u8 has_record_keys;
 	__u8 has_patterns;
+	__u8 is_never_summed;
 };
 
 /* The blocks with one key. They are one thread's, and only its switches write here. */

@@ -168,6 +168,7 @@ static __always_inline __u64 follow(struct task_struct *task, __u64 since_ns, en
 	slot->tid = tid;
 	slot->has_record_keys = false;
 	slot->has_patterns = false;
+	slot->is_never_summed = false;
 	slot->ended_ns = 0;
 	slot->since_ns = since_ns;
 	slot->role = role;

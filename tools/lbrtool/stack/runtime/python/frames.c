@@ -18,27 +18,18 @@ struct python_place {
 	s64 offset;		/* of the instruction, in bytes; negative before the first */
 };
 
-struct python_stack {
-	struct stack stack;
-	size_t *run_ends;
-	size_t nr_runs;
-};
-
-static s64 instruction_offset(struct python *python, u64 frame, u64 code)
+/* @instruction and @copy are the words that a frame has there. */
+static s64 instruction_offset(struct python *python, u64 code, u64 instruction, u64 copy)
 {
-	u64 at = frame + python->offsets[PYFRAME_INSTRUCTION];
 	u64 bytecode = code + python->offsets[CODE_BYTECODE];
 
 	if (python->minor <= 10)
-		return (s64)(s32)remote_u32(python->memory, at) * (python->minor == 10 ? 2 : 1);
-	if (python->free_threaded && python->minor >= 14) {
-		/* Each thread may run its own copy. The array of those begins with its length. */
-		u64 copy = remote_u32(python->memory, frame + python->offsets[PYFRAME_CODE_COPY]);
-
+		return (s64)(s32)instruction * (python->minor == 10 ? 2 : 1);
+	/* Each thread may run its own copy. The array of those begins with its length. */
+	if (python->free_threaded && python->minor >= 14)
 		bytecode = remote_u64(python->memory, python_member(python, code, CODE_COPIES) +
 				      (1 + copy) * sizeof(u64));
-	}
-	return (s64)(remote_u64(python->memory, at) - bytecode);
+	return (s64)(instruction - bytecode);
 }
 
 static unsigned int find_line(struct python *python, struct python_place place, u32 line)
@@ -76,6 +67,13 @@ static u32 name_place(struct python *python, struct python_place place)
 	return name;
 }
 
+u32 python_name_place(struct python *python, u64 code, u64 instruction, u32 copy)
+{
+	return name_place(python, (struct python_place){
+		code, instruction_offset(python, code, instruction, copy),
+	});
+}
+
 void python_add_frame(struct python *python, u64 frame, struct stack *stack)
 {
 	struct python_place place = { python_untag(python_member(python, frame, PYFRAME_CODE)), 0 };
@@ -85,7 +83,9 @@ void python_add_frame(struct python *python, u64 frame, struct stack *stack)
 	if (python->places_epoch != python->process->epoch)
 		hashmap_clear(&python->places, NULL);
 	python->places_epoch = python->process->epoch;
-	place.offset = instruction_offset(python, frame, place.code);
+	place.offset = instruction_offset(python, place.code,
+					  python_member(python, frame, PYFRAME_INSTRUCTION),
+					  (u32)python_member(python, frame, PYFRAME_CODE_COPY));
 	if (python->memory->failed)
 		return;
 	known = hashmap_insert(&python->places, &place, sizeof(place));
@@ -96,7 +96,19 @@ void python_add_frame(struct python *python, u64 frame, struct stack *stack)
 		});
 }
 
-static void end_run(struct python_stack *found)
+bool python_is_mark(const struct python *python, u8 owner)
+{
+	return python->minor >= 12 && owner >= OWNED_BY_INTERPRETER;
+}
+
+/* In 3.11 the owner's byte says whether the frame is the outermost of its run. */
+bool python_ends_run(const struct python *python, u8 owner)
+{
+	return python_is_mark(python, owner) || python->minor <= 10 ||
+	       (python->minor == 11 && owner);
+}
+
+void python_end_run(struct python_stack *found)
 {
 	if (found->stack.nr_frames > (found->nr_runs ? found->run_ends[found->nr_runs - 1] : 0))
 		*array_add(found->run_ends, found->nr_runs) = found->stack.nr_frames;
@@ -110,18 +122,16 @@ static void walk_state(struct python *python, u64 state, struct python_stack *fo
 		innermost = python_member(python, innermost, CFRAME_FRAME);
 	for (struct python_walk frame = { python, innermost, .link = PYFRAME_PREVIOUS };
 	     python_step(&frame);) {
-		/* In 3.11 this byte says whether the frame is the outermost of its run. */
 		u8 owner = remote_u8(python->memory, frame.item + python->offsets[PYFRAME_OWNER]);
-		bool is_mark = python->minor >= 12 && owner >= OWNED_BY_INTERPRETER;
 
 		if (!remote_expect(python->memory, found->stack.nr_frames < RUNTIME_MAX_FRAMES))
 			break;
-		if (!is_mark)
+		if (!python_is_mark(python, owner))
 			python_add_frame(python, frame.item, &found->stack);
-		if (is_mark || python->minor <= 10 || (python->minor == 11 && owner))
-			end_run(found);
+		if (python_ends_run(python, owner))
+			python_end_run(found);
 	}
-	end_run(found);
+	python_end_run(found);
 }
 
 static struct python_stack walk(struct python *python, const u64 *states, size_t nr_states)
@@ -133,7 +143,7 @@ static struct python_stack walk(struct python *python, const u64 *states, size_t
 	return found;
 }
 
-static void python_stack_clear(struct python_stack *found)
+void python_stack_clear(struct python_stack *found)
 {
 	stack_clear(&found->stack);
 	free(found->run_ends);
@@ -161,22 +171,28 @@ static bool has_one_loop_per_run(const struct stack *stack, size_t nr_runs)
 	return nr_loops == nr_runs || (nr_loops < nr_runs && stack->flags & STACK_FLAGS_SHORT);
 }
 
+void python_insert_runs(struct stack *stack, const struct python_stack *found)
+{
+	bool interleave = has_one_loop_per_run(stack, found->nr_runs);
+	size_t index = 0, done = 0;
+
+	for (size_t run = 0; run < found->nr_runs; run++) {
+		size_t length = found->run_ends[run] - done;
+
+		if (interleave || !run)
+			index = next_loop(stack, index);
+		runtime_insert(stack, index, found->stack.frames + done, length);
+		index = min_u64(index + length + interleave, stack->nr_frames);
+		done += length;
+	}
+}
+
 void python_add_frames(struct python *python, const u64 *states, size_t nr_states,
 		       struct stack *stack)
 {
 	struct python_stack found = walk(python, states, nr_states);
-	bool interleave = has_one_loop_per_run(stack, found.nr_runs);
-	size_t index = 0, done = 0;
 
-	for (size_t run = 0; run < found.nr_runs; run++) {
-		size_t length = found.run_ends[run] - done;
-
-		if (interleave || !run)
-			index = next_loop(stack, index);
-		runtime_insert(stack, index, found.stack.frames + done, length);
-		index = min_u64(index + length + interleave, stack->nr_frames);
-		done += length;
-	}
+	python_insert_runs(stack, &found);
 	if (python->memory->failed)
 		stack->flags |= LBR_STACK_FLAG_TRUNCATED;
 	python_stack_clear(&found);

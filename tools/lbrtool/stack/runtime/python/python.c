@@ -2,13 +2,10 @@
 /* CPython's threads, their names, and the global interpreter lock (GIL). */
 #include <pthread.h>
 
-#include "arch/arch.h"
 #include "stack/runtime/python/python.h"
 #include "symbols/contents.h"
 
 #define MAX_STATES_OF_THREAD	8
-/* Where glibc's struct pthread has the thread's id. */
-#define PTHREAD_TID		(arch_host() == &arch_arm64 ? 208 : 720)
 #define GIL_SIZE \
 	(sizeof(struct python_gil) + 2 * (sizeof(pthread_cond_t) + sizeof(pthread_mutex_t)))
 
@@ -48,6 +45,7 @@ static void close_python(void *reader)
 	hashmap_clear(&python->threads, free);
 	hashmap_clear(&python->names, free);
 	hashmap_clear(&python->places, NULL);
+	hashmap_clear(&python->sampled, free);
 	free(python);
 }
 

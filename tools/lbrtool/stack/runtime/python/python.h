@@ -3,8 +3,12 @@
 #ifndef LBRTOOL_STACK_RUNTIME_PYTHON_PYTHON_H
 #define LBRTOOL_STACK_RUNTIME_PYTHON_PYTHON_H
 
+#include "arch/arch.h"
 #include "stack/runtime/runtime.h"
 #include "util/alloc.h"
+
+/* Where glibc's struct pthread has the thread's id. */
+#define PTHREAD_TID		(arch_host() == &arch_arm64 ? 208 : 720)
 
 /* The members whose offsets differ between versions. */
 enum python_field {
@@ -66,6 +70,7 @@ struct python {
 	struct hashmap names;		/* pthread_t -> the thread's name */
 	struct hashmap places;		/* code, instruction -> the name of a frame there */
 	u64 places_epoch;
+	struct hashmap sampled;		/* struct python_sampled_frame -> its name */
 };
 
 static inline u64 python_member(struct python *python, u64 address, enum python_field field)
@@ -130,6 +135,21 @@ unsigned int python_line(unsigned int minor, const u8 *table, size_t size, u32 f
 			 u64 offset);
 
 /* frames.c */
+struct python_stack {
+	struct stack stack;
+	size_t *run_ends;
+	size_t nr_runs;
+};
+
+/* What the byte at PYFRAME_OWNER says. A mark is a frame of no function. */
+bool python_is_mark(const struct python *python, u8 owner);
+bool python_ends_run(const struct python *python, u8 owner);
+void python_end_run(struct python_stack *found);
+/* Puts each run before its call of the interpreter's loop. */
+void python_insert_runs(struct stack *stack, const struct python_stack *found);
+void python_stack_clear(struct python_stack *found);
+/* The name of a frame that has these words; 0 for one that Python leaves out of tracebacks. */
+u32 python_name_place(struct python *python, u64 code, u64 instruction, u32 copy);
 /* Appends the function and line of one of the interpreter's frames. */
 void python_add_frame(struct python *python, u64 frame, struct stack *stack);
 /* Inserts the frames of a thread that has these states, the innermost first. */
