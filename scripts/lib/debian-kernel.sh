@@ -19,11 +19,11 @@ add_module() {
 	cp "$1.ko" "modules/$((100 + module_count++))-$1.ko"
 }
 
-# unpack_debian_kernel VERSION FLAVOUR: into the current directory.
+# unpack_debian_kernel VERSION ARCHITECTURE: into the current directory.
 unpack_debian_kernel() {
 	local package module module_count=0
 
-	open_apt "$PWD/apt" "${2#*-}" deb &&
+	open_apt "$PWD/apt" "$2" deb &&
 		package=$(newest_package "linux-image-$1." \
 			"linux-image-$1\.[0-9]+(-[0-9]+|\+deb[0-9]+|\+bpo)-$2-unsigned") &&
 		apt-get "${private_apt[@]}" download "$package" && dpkg-deb -x ./*.deb . &&
@@ -35,7 +35,7 @@ unpack_debian_kernel() {
 	find modules | cpio --quiet -o -H newc >modules.cpio
 }
 
-# fetch_debian_kernel NAME VERSION FLAVOUR
+# fetch_debian_kernel NAME VERSION ARCHITECTURE
 fetch_debian_kernel() (
 	local out=$LBR_CACHE/out/$1
 

@@ -21,7 +21,7 @@ cp "$GUEST" "$HERE/basics.sh" "$SOURCES"/{server.py,script.js} .
 # The arm64 program takes the place of this one, so its names must not be used for x86 frames.
 compile two-waits two-waits.c
 must "$LBRVM" --smp 1 -- lbrtool record -o x86.data -- ./two-waits
-"$LBRTOOL" report --format folded x86.data >x86.on-x86
+"$LBRTOOL" report --format folded x86.data >x86.on-x86 2>/dev/null
 
 PROGRAM_COMPILER=aarch64-linux-gnu-gcc
 compile two-waits two-waits.c

@@ -103,6 +103,8 @@ func churn() {
 
 //go:noinline
 func naps() {
+	// An emulated recorder is busy reading this program at first, and its buffer may fill.
+	syscall.Nanosleep(&syscall.Timespec{Sec: 3}, nil)
 	for i := 0; i < 20; i++ {
 		syscall.Nanosleep(&syscall.Timespec{Nsec: 50e6}, nil)
 	}

@@ -92,7 +92,8 @@ __noinline int kernel_stack_holds(__u64 number, __u64 base)
 		regs = unwound ? saved_registers(unwound) : 0;
 	}
 	regs = opaque(regs - base);
-	for (; nr; nr--, check++)
+	/* The verifier of Linux 6.1 learns nothing from "not 0", so the test is a signed one. */
+	for (; (__s64)nr > 0; nr = opaque(nr - 1), check++)
 		if (kernel_word(base + check->offset + (regs & -(__u64)check->from_regs)) !=
 		    check->value)
 			return false;
