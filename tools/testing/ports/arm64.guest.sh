@@ -3,6 +3,8 @@
 # Leaves what arm64.test.sh judges. Arguments: the runtimes to start.
 set -e
 
+UNSETTLED='"state":"(R|runn)|the GIL'
+
 until_logged() {
 	until grep -q "$2" "$1.log"; do
 		kill -0 $pid
@@ -10,15 +12,15 @@ until_logged() {
 	done
 }
 
-# snapshot NAME PATTERN COMMAND...: once the command is ready, none of its threads runs, and
-# lbrtool show gives PATTERN. Sets $pid. $user prefixes both commands.
+# snapshot NAME PATTERN COMMAND...: once the command is ready, and lbrtool show gives PATTERN
+# but not $UNSETTLED. Sets $pid. $user prefixes both commands.
 snapshot() {
 	"${user[@]}" "${@:3}" >"$1.log" 2>&1 <>/run/input &
 	pid=$!
 	until_logged "$1" '^ready$'
 	for _ in {1..30}; do
 		"${user[@]}" lbrtool show --json --observe 0 --no-lines $pid >"$1.json"
-		grep -q -E "$2" "$1.json" && ! grep -q -E '"state": ?"(R|runn)|the GIL' "$1.json" && break
+		grep -q -E "$2" "$1.json" && ! grep -q -E "$UNSETTLED" "$1.json" && break
 		sleep 1
 	done
 }
@@ -36,7 +38,8 @@ start_go() {
 }
 
 start_java() {
-	local home=(/usr/lib/jvm/java-*-openjdk-arm64)
+	# One of the JVM's own threads runs every 50 ms.
+	local UNSETTLED='^$' home=(/usr/lib/jvm/java-*-openjdk-arm64)
 
 	snapshot java '"deadlock"' "${home[0]}/bin/java" -Xshare:off -Xbatch -XX:TieredStopAtLevel=1 \
 		-XX:CompileThresholdScaling=0.1 -cp . Server server

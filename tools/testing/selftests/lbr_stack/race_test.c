@@ -20,6 +20,7 @@
 #define NR_FAMILIES	2
 #define NO_TIMEOUT	0
 #define NAP_NS		200000
+#define AMPLE_WRITES	1000
 /* They make a fork slow, so that more can happen during one. */
 #define NR_MAPPINGS	100
 
@@ -323,6 +324,28 @@ static void check_users(void)
 		die("task %d has found a fault, or has died", info.si_pid);
 }
 
+/*
+ * In a quiet spell, random writes disarm the tasks. A slow machine makes few of them, so the
+ * wait begins to count only once there have been far more than enough, or when they stop.
+ */
+static void wait_for_disarming(void)
+{
+	long first = READ_ONCE(race->tallies[MODES]), seen = first;
+	uint64_t since = 0;
+
+	while (lbr_stat("records")) {
+		long writes = READ_ONCE(race->tallies[MODES]);
+
+		if (writes != seen && writes - first < AMPLE_WRITES)
+			since = 0;
+		seen = writes;
+		check_users();
+		usleep(1000);
+		keep_waiting(&since, text("the records to be freed, after %ld writes",
+					  writes - first));
+	}
+}
+
 static void run_round(const char *mode)
 {
 	uint64_t since = 0;
@@ -339,10 +362,7 @@ static void run_round(const char *mode)
 	arm_process(race->victims[0][PARENT], mode);
 	WRITE_ONCE(race->armable_families, 0);
 	WRITE_ONCE(race->events, false);
-	while (lbr_stat("records")) {
-		check_users();
-		keep_waiting(&since, "the records to be freed");
-	}
+	wait_for_disarming();
 
 	/* The hooks go off a second late. Some bursts begin just then. */
 	if (one_in(3)) {
