@@ -10,7 +10,7 @@ DIST ?= dist
 SECONDS ?= 600
 LINUX ?= 6.12
 need := scripts/install-packages
-MAINLINE_SUITES := selftests-skylake selftests-models selftests-options selftests-safety \
+MAINLINE_SUITES := mainline selftests-skylake selftests-models selftests-options selftests-safety \
 	selftests-trace real-stacks recipes perf-blocked-time perf-call-chains \
 	perf-inject-crafted record-bpf-lbr series
 

@@ -6,6 +6,9 @@ LBR_ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 LBR_CACHE=$(realpath -m "${LBR_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/lbr-stack}")
 LBR_JOBS=${LBR_JOBS:-$(nproc)}
 export LBR_ROOT LBR_CACHE
+# The kernel without our patches that suites boot. Debian's needs no build.
+# shellcheck disable=SC2034 # for the suites
+STOCK_KERNEL=${LBR_TEST_STOCK:-debian}
 
 # Debian keeps bpftool there, outside an ordinary user's PATH.
 [[ :$PATH: == *:/usr/sbin:* ]] || PATH=$PATH:/usr/sbin

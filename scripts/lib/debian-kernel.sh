@@ -2,7 +2,8 @@
 # shellcheck shell=bash
 # Debian's packaged kernels, unpacked into the cache and never installed.
 
-DEBIAN_MODULES=(virtio_pci virtio_console 9pnet_virtio 9p overlay fuse msr)
+DEBIAN_MODULES=(virtio_pci virtio_console 9pnet_virtio 9p overlay fuse msr
+	unix_diag tcp_diag udp_diag veth)
 
 # add_module NAME: put it in modules/, numbered after those that it needs.
 add_module() {

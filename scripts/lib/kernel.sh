@@ -23,7 +23,7 @@ merge_fragments() {
 	} END { for (name in line) print line[name] }' "$@" | LC_ALL=C sort
 }
 
-# wanted_options stock|patched|mainline|debug|check. The last is never linked: it is where
+# wanted_options NAME. The kernel "check" is never linked: it is where
 # objects are compiled with other flags, without disturbing the rest.
 wanted_options() {
 	local fragments=("$KERNEL_CONFIGS/base.config")
@@ -31,7 +31,8 @@ wanted_options() {
 	[[ $1 == stock || -z $(series linux) ]] || fragments+=("$KERNEL_CONFIGS/patched.config")
 	[[ $1 != debug ]] || fragments+=("$KERNEL_CONFIGS/debug.config")
 	[[ $linux_line != mainline ]] || fragments+=("$KERNEL_CONFIGS/mainline.config")
-	[[ $1 != debug && $1 != check ]] || fragments+=("$KERNEL_CONFIGS/no-btf.config")
+	[[ $1 != mainline-small ]] || fragments+=("$KERNEL_CONFIGS/mainline-small.config")
+	[[ $1 =~ ^(stock|patched|mainline)$ ]] || fragments+=("$KERNEL_CONFIGS/no-btf.config")
 	merge_fragments "${fragments[@]}"
 }
 

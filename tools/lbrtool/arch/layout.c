@@ -119,7 +119,9 @@ struct frame_layout layout_find(const struct code *code, u64 start, u64 size, u6
 				u64 offset)
 {
 	s64 pushed = code->arch->link_register ? 0 : code->arch->word_size;
-	struct code_walk walk = { .code = code, .entry_depth = pushed, .start = start, .size = size };
+	struct code_walk walk = {
+		.code = code, .entry_depth = pushed, .start = start, .size = size,
+	};
 	struct frame_layout seeded, result = { };
 	const struct frame_layout *found;
 

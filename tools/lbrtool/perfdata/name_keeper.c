@@ -120,7 +120,8 @@ static void put_file(struct perfdata_writer *writer, struct dso *dso, const stru
 
 	if (!dso_can_be_kept(dso))
 		return;
-	names_put(writer, NAMES_FILE, (u64[3]) { dso_stamp(dso) }, dso_path(dso), dso_build_id(dso));
+	names_put(writer, NAMES_FILE, (u64[3]) { dso_stamp(dso) }, dso_path(dso),
+		  dso_build_id(dso));
 	for (size_t i = 0; dso_describe_code_segment(dso, i, &segment[0], &segment[1]); i++)
 		names_put(writer, NAMES_CODE_SEGMENT, segment, NULL, NULL);
 	for (size_t at = 0; (place = hashmap_next(places, &at));) {

@@ -33,7 +33,7 @@ const struct return_site *dso_return_site(struct dso *dso, u64 offset)
 		return cached->value;
 	if (!dso->code.arch->decode_call_before(&dso->code, offset, &site.call)) {
 		site.call.kind = BRANCH_UNKNOWN;
-		/* A goroutine returns to the second instruction of a function that has no caller. */
+		/* A goroutine returns to the second instruction of an outermost function. */
 		site.is_trampoline = dso_function_start(dso, offset, &start) &&
 				     (start == offset ||
 				      (start + dso->code.arch->instruction_alignment == offset &&

@@ -6,7 +6,7 @@
 . "$(dirname "$0")/common.sh"
 
 set_up
-must "$LBRVM" --kernel stock --smp 1 -- "$GUEST" </dev/null
+must "$LBRVM" --kernel "$STOCK_KERNEL" --smp 1 -- "$GUEST" </dev/null
 
 for file in samples bare-samples aux; do
 	is "$file: the call tree is the program's, with its loops folded" \

@@ -23,7 +23,7 @@ guest_settings() {
 	for name in $(compgen -e); do
 		[[ ! $name =~ ^(LBR_.*|CI|TERM)$ ]] || environment+=("$name=${!name}")
 	done
-	[[ $kernel == patched || $kernel == debug ]] || perf=stock
+	[[ $kernel =~ ^(patched|debug|mainline-small)$ ]] || perf=stock
 	[[ $kernel != mainline ]] || perf=mainline ours=mainline
 	[[ $stdin != terminal ]] || read -r rows columns < <(stty size)
 

@@ -8,7 +8,8 @@ Boot a virtual machine and run COMMAND there, as root, in the current directory.
 With no COMMAND, start a shell.
 
   --cpu NAME[,OPTION...]  skylake (default), haswell, sapphirerapids, zen4, none
-  --kernel NAME           patched (default), stock, debug, mainline, debian, debian-6.1
+  --kernel NAME           patched (default), stock, debug, mainline, mainline-small,
+                          debian, debian-6.1
   --arch NAME             x86_64 (default), or arm64 with Debian's kernel and programs
   --root DIRECTORY        the guest's files, in place of the host's
   --smp N                 processors, 1 to 8 (default 2)
@@ -36,9 +37,9 @@ set_option() {
 	case $1 in
 	--cpu) cpu=$2 ;;
 	--kernel)
-		[[ $2 =~ ^(patched|stock|debug|mainline|debian|debian-6\.1)$ ]] ||
+		[[ $2 =~ ^(patched|stock|debug|mainline(-small)?|debian|debian-6\.1)$ ]] ||
 			bad_usage "no kernel '$2'; there are patched, stock, debug, mainline," \
-				"debian and debian-6.1"
+				"mainline-small, debian and debian-6.1"
 		kernel=$2
 		;;
 	--arch)

@@ -31,7 +31,7 @@ set_up() {
 boot() {
 	cpu=$1 depth=$2
 	rm -f ./*.data boot.log counts rings ./*-before ./*-after
-	relay "$cpu: the guest" "$LBRVM" --kernel stock --cpu "$cpu" --smp 2 \
+	relay "$cpu: the guest" "$LBRVM" --kernel "$STOCK_KERNEL" --cpu "$cpu" --smp 2 \
 		--append "msr.allow_writes=on $3" -- \
 		"$HERE/model.guest.sh" "$cpu" "$depth" "${@:4}" </dev/null
 }

@@ -16,7 +16,7 @@ compile static/two-waits two-waits.c -g -static
 
 mkdir "$TAP_TMP/data" && cd "$TAP_TMP/data" || exit 1
 for kernel in patched stock; do
-	must "$LBRVM" --kernel $kernel -- "$GUEST" $kernel "$programs" </dev/null
+	must "$LBRVM" --kernel "${kernel/stock/$STOCK_KERNEL}" -- "$GUEST" $kernel "$programs" </dev/null
 done
 export HOME=$TAP_TMP
 clock_skew=$(perf_clock_skew kernel-patched.log)

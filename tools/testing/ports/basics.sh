@@ -18,7 +18,8 @@ sh -c 'sleep 1000; true' &
 until_blocked $! wait
 lbrtool why $! >why.txt
 
-lbrtool record -o waits.data -- ./two-waits 3 >times.txt
+lbrtool record -o waits.data -- ./two-waits 3 >times.txt 2>recorded.txt ||
+	{ cat recorded.txt >&2 && exit 1; }
 lbrtool report --format json waits.data >report.json
 lbrtool report --kernel waits.data >report.txt
 lbrtool status >status.txt || true

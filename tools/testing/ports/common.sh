@@ -8,7 +8,8 @@
 
 # For jq: the flags of a thread, and its functions outside the C library.
 OWN_STACK='(.flags + [.frames[] | (select(.kind == "signal") | "<signal>"),
-	(select(.file // "" | test("libc\\.so|vdso") | not).function | select(test("^_|^read$") | not))] |
+	(select(.file // "" | test("libc\\.so|vdso") | not).function | values |
+	 select(test("^_|^read$") | not))] |
 	join(" "))'
 REPORT_NAMES='def has(f): .state != "runqueue" and any(.frames[]; .function == f);'
 

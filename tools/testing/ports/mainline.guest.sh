@@ -1,10 +1,12 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Leaves what mainline.test.sh judges.
+# Leaves what mainline.test.sh judges. Argument: the kernel.
 set -e
 
 uname -r >release.txt
 sh basics.sh
+[[ $1 == mainline ]] || exit 0
+
 lbrtool record --source bpf --stacks copy -o bpf.data -- ./two-waits >bpf.txt
 perf record -q -e sched:sched_switch --call-graph lbr -o lbr.data -- ./two-waits >lbr.txt
 perf inject -s -i lbr.data -o injected.data

@@ -1,23 +1,31 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# A short check of the newest Linux and its perf. "make ports" runs other suites on it.
+# A short check of the newest Linux. LBR_TEST_MAINLINE=1 boots the kernel that has all options,
+# and adds BPF and its perf.
 # shellcheck source=tools/testing/ports/common.sh
 . "$(dirname "$0")/common.sh"
 . "$LBR_ROOT/tools/testing/kernel/selftests.sh"
 
-selftests "no skip is expected" --cpu skylake --kernel mainline \
-	libc_test report_test 'stack_test -v fast' bpf_test
+kernel=mainline-small
+[[ ${LBR_TEST_MAINLINE-} != 1 ]] || kernel=mainline
+selftests "no skip is expected" --cpu skylake --kernel $kernel libc_test report_test \
+	"$(captures 200) property_test -r calls.fast.calm"
 
 build_lbrtool
 cd "$TAP_TMP" || exit
 cp "$HERE/basics.sh" .
 build_programs stack-shapes two-waits
 compile with-frames two-waits.c -fno-omit-frame-pointer
-must "$LBRVM" --kernel mainline --smp 1 -- "$GUEST"
+must "$LBRVM" --kernel $kernel --smp 1 -- "$GUEST" $kernel
 
 unlike "it is not 6.12" "$(<release.txt)" '^6\.12'
 check_basics mainline
-is "record took its stacks from the kernel" "$(jq -r '.paths[0].source' report.json)" lbr
+like "record took its stacks from the kernel" "$(<recorded.txt)" 'recorded .* from source lbr'
+if [[ $kernel != mainline ]]; then
+	skip "BPF and perf on the newest Linux" "only in make ports"
+	exit
+fi
+
 total_under() {
 	paths "$1" "[.paths[] | select(any(.frames[]; .function == \"$2\")).total_ns] | add"
 }

@@ -15,7 +15,7 @@ settings() {
 	tr '\t\n' '  ' <"$1.out"
 }
 
-play stock skylake two_waits bare_twins bare_deep hybrid
+play "$STOCK_KERNEL" skylake two_waits bare_twins bare_deep hybrid
 check_two_waits bpf
 check_twins bare_twins "the snapshot gives stacks that have no unwind tables"
 check_bare_deep

@@ -10,7 +10,7 @@ refused() {
 	like "$on: $2" "$(paste -s "refuse_$1.err")" "$3.*status 1\$"
 }
 
-play stock none two_waits twins crowd bare_twins state short_lived past_end min_time \
+play "$STOCK_KERNEL" none two_waits twins crowd bare_twins state short_lived past_end min_time \
 	min_time_past_end attach all cgroup namespace overflow registers colliding \
 	refuse_{no_privilege,capabilities,switched_off,no_lbr,no_btf}
 check_two_waits bpf

@@ -111,13 +111,13 @@ scene_all() {
 }
 
 scene_cgroup() {
-	mkdir -p $CGROUP/below
-	begin --state S --cgroup $CGROUP
-	[[ ! -d $SYSFS ]] || echo "during $(echo 0 >$CGROUP/below/cgroup.procs && modes self)"
+	mkdir -p "$CGROUP/below"
+	begin --state S --cgroup "$CGROUP"
+	[[ ! -d $SYSFS ]] || echo "during $(echo 0 >"$CGROUP/below/cgroup.procs" && modes self)"
 	sh -c "echo \$\$ >$CGROUP/below/cgroup.procs; exec $odd deep"
 	"$programs/two-waits" >/dev/null
 	end
-	[[ ! -d $SYSFS ]] || echo "after $(echo 0 >$CGROUP/below/cgroup.procs && modes self)"
+	[[ ! -d $SYSFS ]] || echo "after $(echo 0 >"$CGROUP/below/cgroup.procs" && modes self)"
 }
 
 scene_namespace() {

@@ -16,7 +16,7 @@ compile odd-waits-bare odd-waits.c "${NO_UNWIND_TABLES[@]}"
 # directory with their results, and sets $on. Only the scenes named refuse_* may fail.
 play() {
 	on="$1 kernel, CPU $2"
-	mkdir "$TAP_TMP/$1-$2" && cd "$TAP_TMP/$1-$2" || exit 1
+	cd "$(mktemp -d -p "$TAP_TMP")" || exit 1
 	if ! "$LBRVM" --kernel "$1" --cpu "$2" --smp "${SMP:-1}" -- \
 		"$HERE/record-bpf.guest.sh" "$programs" "${@:3}" </dev/null; then
 		not_ok "$on: the guest plays every scene" "$(tail ./*.out ./*.err)"

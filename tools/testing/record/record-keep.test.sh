@@ -66,7 +66,7 @@ refuses "a missing folder" "cannot create missing/" --keep 1s -o missing/
 refuses "a size with no number" "such as 500M" --keep 1s --save-limit big
 
 relay "source lbr" "$LBRVM" --smp 2 -- "$GUEST" lbr stall idle lock </dev/null
-relay "source bpf" "$LBRVM" --smp 2 --kernel stock --cpu none -- "$GUEST" bpf stall idle lock \
+relay "source bpf" "$LBRVM" --smp 2 --kernel "$STOCK_KERNEL" --cpu none -- "$GUEST" bpf stall idle lock \
 	</dev/null
 for name in {lbr,bpf}-{stall,idle,lock}; do
 	"check_${name#*-}"

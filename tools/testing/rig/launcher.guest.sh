@@ -10,7 +10,7 @@ echo "$(id -u) $(nproc) $PWD" >identity
 cp /proc/cmdline /proc/meminfo /proc/mounts /sys/class/net/lo/flags ../beside .
 echo changed >../beside
 touch /usr/lbrvm-probe 2>refusal
-cmp "$(command -v perf)" "$(command -v perf-stock)" && echo same >perf-version
+cmp "$(command -v perf)" "$(command -v perf-patched)" && echo same >perf-version
 setpriv --reuid 65534 perf --version >>perf-version
 unshare --user true && echo yes >userns
 sleep 1000 &

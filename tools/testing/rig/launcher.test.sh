@@ -7,7 +7,7 @@
 
 # guest OPTION... -- COMMAND...
 guest() {
-	run "$LBRVM" --kernel stock --cpu none --smp 1 "$@"
+	run "$LBRVM" --cpu none --smp 1 "$@"
 }
 
 # refuses MESSAGE ARGUMENT...
@@ -30,7 +30,7 @@ run env LBR_CACHE="$TAP_TMP/empty" LBRVM_NO_BUILD=1 "$LBRVM" -- true
 like "says what is not built" "$status $err" '^125 .*scripts/build patched'
 
 # Build first, so that no message of the build ends up among the guest's output.
-[[ ${LBRVM_NO_BUILD-} == 1 ]] || must "$LBR_ROOT/scripts/build" rig stock
+[[ ${LBRVM_NO_BUILD-} == 1 ]] || must "$LBR_ROOT/scripts/build" rig patched
 export LBRVM_NO_BUILD=1
 
 work="$TAP_TMP/a dir, with 'quotes'"
@@ -38,7 +38,7 @@ mkdir "$work" && cd "$work" || exit
 head -c 300000 /dev/urandom >input
 echo beside >../beside
 status=0
-"$LBRVM" --kernel stock --cpu none --smp 3 --mem 400 --append probe=1 --console console \
+"$LBRVM" --cpu none --smp 3 --mem 400 --append probe=1 --console console \
 	-- "$GUEST" "it's" '' '$HOME *' $'a\nb' <input >output 2>errors || status=$?
 is "the exit status is the command's, though a child lives on" "$status" 42
 check "binary input comes back whole on stdout" cmp input output
@@ -62,7 +62,7 @@ is "with no command, a shell; a signal shows in the status" "$status $out" "139 
 
 cat >typist <<END
 #!/bin/bash
-exec "$LBRVM" --kernel stock --cpu none --smp 1 --timeout 300
+exec "$LBRVM" --cpu none --smp 1 --timeout 300
 END
 chmod +x typist
 # What is typed before the shell is up may be lost.
@@ -72,7 +72,7 @@ is "on a terminal, the shell has one too" "$status" 7
 guest -- no-such-command </dev/null
 like "a missing command" "$status $err" '^127 .*no-such-command'
 
-"$LBRVM" --kernel stock --cpu none --smp 1 -- yes </dev/null | head -n 1 >/dev/null
+"$LBRVM" --cpu none --smp 1 -- yes </dev/null | head -n 1 >/dev/null
 is "it ends when its reader does" "${PIPESTATUS[0]}" 141
 
 # There is no way to make the kernel warn, so write a warning's text to its log.

@@ -19,7 +19,7 @@ if [[ ${1-} == here ]]; then
 fi
 
 mkdir stock patched
-relay "the hangs on the stock kernel" "$LBRVM" --kernel stock --cpu none -- \
+relay "the hangs on the stock kernel" "$LBRVM" --kernel "$STOCK_KERNEL" --cpu none -- \
 	"$GUEST" stock "${CASES[@]}" frozen fuse
 judge stock stock
 # Every process is armed, so the stacks come from the branch records.

@@ -12,7 +12,7 @@ run "$LBRTOOL" top --group colour
 like "a wrong grouping is refused" "$status $err" '^2 .*path, process, cgroup or object'
 
 relay "source lbr" "$LBRVM" --smp 2 -- "$GUEST" lbr terminal </dev/null
-relay "source bpf" "$LBRVM" --smp 2 --kernel stock --cpu none -- "$GUEST" bpf </dev/null
+relay "source bpf" "$LBRVM" --smp 2 --kernel "$STOCK_KERNEL" --cpu none -- "$GUEST" bpf </dev/null
 for source in lbr bpf; do
 	is "$source: -n counts the rounds" "$(jq -s -c 'map(.source)' "$source.json")" \
 		"[\"$source\",\"$source\"]"

@@ -36,5 +36,5 @@ judged "not ok - unlisted" unlisted failed failed
 judged "not ok - unlisted" unlisted passed skipped
 judged "ok - unlisted # SKIP the test skips itself on both kernels" unlisted skipped skipped
 
-relay upstream "$HERE/compare" 'proc/read' 'proc/*self*' 'perf/*sched_switch' \
-	'perf/*openat syscall event' 'perf/Sample parsing'
+relay upstream env LBR_TEST_STOCK="$STOCK_KERNEL" "$HERE/compare" 'proc/read' 'proc/*self*' \
+	'perf/*sched_switch' 'perf/*openat syscall event' 'perf/Sample parsing'

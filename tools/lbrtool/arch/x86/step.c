@@ -110,7 +110,8 @@ struct code_step x86_step(const struct code *code, u64 offset, struct frame_layo
 		return (struct code_step){ };
 	step = (struct code_step){
 		.insn = { x86_branch_kind(&insn), insn.length, insn.raw.imm[0].value.s },
-		.stops = insn.mnemonic == ZYDIS_MNEMONIC_UD2 || insn.mnemonic == ZYDIS_MNEMONIC_HLT ||
+		.stops = insn.mnemonic == ZYDIS_MNEMONIC_UD2 ||
+			 insn.mnemonic == ZYDIS_MNEMONIC_HLT ||
 			 insn.mnemonic == ZYDIS_MNEMONIC_INT3,
 		.is_padding = insn.mnemonic == ZYDIS_MNEMONIC_NOP,
 	};

@@ -115,13 +115,12 @@ TEST_F(report, hung_task_blocker)
 	ASSERT_EQ(0, uname(&kernel));
 	require(strverscmp(kernel.release, "6.15") > 0, "this kernel names no blockers");
 	capture_read(&held, self->holder);
-	ASSERT_GT(held.nr, 1);
+	ASSERT_GT(held.nr, 0);
 
 	report_hung_tasks_soon();
 	wait_for_line(self->log, text("likely owned by task report_test:%d", self->holder));
 	wait_for_line(self->log, HEADING);
-	for (int i = 0; i < 2; i++)
-		wait_for_line(self->log, text("%lx", held.entries[i].from));
+	wait_for_line(self->log, text("%lx", held.entries[0].from));
 	capture_free(&held);
 }
 

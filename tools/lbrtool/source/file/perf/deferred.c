@@ -82,9 +82,9 @@ static void release_held(struct deferred_chains *deferred, pid_t given_up)
 
 	for (size_t i = 0; i < deferred->nr_held; i++) {
 		struct held_block *held = &deferred->held[i];
+		bool must = !given_up || held->block.tid == given_up || held->waker.tid == given_up;
 
-		if (!release(deferred, held,
-			     !given_up || held->block.tid == given_up || held->waker.tid == given_up))
+		if (!release(deferred, held, must))
 			deferred->held[kept++] = *held;
 	}
 	deferred->nr_held = kept;

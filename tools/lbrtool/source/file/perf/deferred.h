@@ -15,7 +15,7 @@ struct deferred_chains {
 	void *context;
 	u64 nr_without_chain;		/* blocks that went out with kernel frames only */
 
-	struct hashmap chains[2];	/* cookie -> struct packed_stack; the newer, and the older */
+	struct hashmap chains[2];	/* cookie -> struct packed_stack; newer, and older */
 	struct held_block *held;
 	size_t nr_held;
 };

@@ -34,10 +34,12 @@ struct python_layout python_sample_layout(const struct runtime_process *process)
 
 static bool is_same_code(struct python *python, const struct python_sampled_frame *frame)
 {
-	return frame->identity == python_code_identity(python_member(python, frame->code, CODE_NAME),
-		python_member(python, frame->code, CODE_FILE),
-		python_member(python, frame->code, CODE_LINES),
-		remote_u32(python->memory, frame->code + python->offsets[CODE_FIRST_LINE]));
+	u64 name = python_member(python, frame->code, CODE_NAME);
+	u64 file = python_member(python, frame->code, CODE_FILE);
+	u64 lines = python_member(python, frame->code, CODE_LINES);
+	u32 first_line = remote_u32(python->memory, frame->code + python->offsets[CODE_FIRST_LINE]);
+
+	return frame->identity == python_code_identity(name, file, lines, first_line);
 }
 
 /* 0 for a frame that Python leaves out, or if the walk has failed. */
@@ -51,7 +53,8 @@ static u32 name_frame(struct python *python, const struct python_sampled_frame *
 		return 0;
 	name = python_name_place(python, frame->code, frame->instruction, frame->copy);
 	if (!python->memory->failed)
-		*(u32 *)hashmap_get_or_new(&python->sampled, frame, sizeof(*frame), sizeof(name)) = name;
+		*(u32 *)hashmap_get_or_new(&python->sampled, frame, sizeof(*frame),
+					   sizeof(name)) = name;
 	return name;
 }
 
