@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # source.sh and apt.sh set the variables
 # Debian's arm64 packages, unpacked: the libraries to link with, and an arm64 guest's files.
 
 ARM64_ROOT=$LBR_CACHE/arm64/root

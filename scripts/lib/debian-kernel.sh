@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # source.sh and apt.sh set the variables
 # Debian's packaged kernels, unpacked into the cache and never installed.
 
 DEBIAN_MODULES=(virtio_pci virtio_console 9pnet_virtio 9p overlay fuse msr

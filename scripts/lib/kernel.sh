@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # source.sh and apt.sh set the variables
 # Configuring and building the rig's kernels.
 
 KERNEL_CONFIGS=$LBR_ROOT/tools/testing/lbrvm/configs

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # source.sh and apt.sh set the variables
 # Building perf. The two builds of 6.12 take turns in one tree and one object directory,
 # so that the second compiles only what the patches touch.
 

@@ -61,6 +61,7 @@ need_source() (
 )
 
 # The directories of patches/ that hold a series, in the order in which they apply.
+# shellcheck disable=SC2034 # for those who source this
 ALL_SERIES=(linux perf-fixes perf lbrtool)
 
 # backport_of PATCH: the file that adapts it to the Linux in use, if there is one.

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # source.sh and apt.sh set the variables
 # An lbrtool that needs no shared library, for either architecture.
 
 STATIC_DIR=$LBR_CACHE/static

@@ -68,7 +68,8 @@ static int check_keeping(struct record_options *options)
 		return keep->save_on_ns || keep->gap_ns || keep->limit_bytes ?
 		       usage_error("record", "the --save options need --keep TIME") : 0;
 	if (keep->save_on_ns >= keep->length_ns || keep->gap_ns > keep->length_ns)
-		return usage_error("record", "--keep must be longer than --save-%s, to hold the stall",
+		return usage_error("record",
+				   "--keep must be longer than --save-%s, to hold the stall",
 				   keep->save_on_ns >= keep->length_ns ? "on" : "gap");
 	if (!strcmp(options->output, "-"))
 		return usage_error("record", "--keep writes a file for each save; -o names them");

@@ -91,7 +91,7 @@ struct task_struct {
 	unsigned long nvcsw;
 	unsigned long nivcsw;
 	char comm[16];
-	struct mutex *blocked_on;
+	struct mutex *blocked_on;	/* the one that it waits for */
 	unsigned long blocker;
 	struct thread_struct thread;
 };

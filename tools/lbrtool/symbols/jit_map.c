@@ -18,6 +18,12 @@
 #include "util/file.h"
 #include "util/hashmap.h"
 
+#define WRITTEN_LATER \
+	"was written after the recording, perhaps by a later process with that pid; if not, touch the recording"
+
+#define OWNER_UNKNOWN \
+	"belongs to another user, and the process has ended; if it is that process's, chown it to yourself"
+
 #define JIT_MAP_MAX_SIZE	(1024L << 20)
 #define STAT_START_TIME		19
 #define CLOCK_SLACK_NS		(2 * NSEC_PER_SEC)
@@ -115,12 +121,11 @@ static const char *find_fault(const struct jit_map *map, const struct stat *file
 	/* Anyone can write to /tmp: believe only the process's own user, and root. */
 	if (file->st_uid && file->st_uid != map->owners[0] && file->st_uid != map->owners[1])
 		return map->was_found ? "belongs to another user than the process's" :
-			"belongs to another user, and the process has ended; if it is that process's, chown it to yourself";
+					OWNER_UNKNOWN;
 	if (is_older_than_process(map, file))
 		return "is older than the process";
 	if (timespec_ns(file->st_mtim) > map->latest_ns)
-		return
-			"was written after the recording, perhaps by a later process with that pid; if not, touch the recording";
+		return WRITTEN_LATER;
 	return NULL;
 }
 

@@ -154,7 +154,9 @@ TEST(a_block_that_comes_after_a_later_exec_has_the_old_program)
 	struct block block = { 10, 10, .end_ns = 100 * MS };
 	struct waker waker;
 
-	perfdata_apply(live, &(struct task_event){ TASK_MAP, 10, 10, .mapping = { 4096, 8192 } });
+	perfdata_apply(live, &(struct task_event){
+		TASK_MAP, 10, 10, .mapping = { .start = 4096, .end = 8192 },
+	});
 	perfdata_apply(live, &(struct task_event){
 		TASK_EXEC, 10, 10, .time_ns = 200 * MS, .comm = "next",
 	});

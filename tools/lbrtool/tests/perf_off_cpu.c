@@ -220,7 +220,7 @@ TEST(a_stack_copy_is_unwound_as_far_as_it_goes)
 	const struct outcome *outcome;
 
 	block_below_array(4096, NULL);
-	outcome = finish("go past the 4096 bytes that perf copied; record with --call-graph dwarf,");
+	outcome = finish("past the 4096 bytes that perf copied; record with --call-graph dwarf,");
 	assert_has(outcome->out, "app;[truncated];block_below_array");
 	assert_has(outcome->out, ";block_here");
 }

@@ -182,7 +182,9 @@ TEST(a_setuid_program_keeps_its_names_though_perf_reported_its_exit)
 
 	tasks_apply(&tasks, &(struct task_event){ TASK_EXEC, 10, 10, .comm = "su" });
 	tasks_apply(&tasks, &(struct task_event){ TASK_EXIT, 10, .tid = 10 });
-	tasks_apply(&tasks, &(struct task_event){ TASK_MAP, 10, 10, .mapping = { 4096, 8192 } });
+	tasks_apply(&tasks, &(struct task_event){
+		TASK_MAP, 10, 10, .mapping = { .start = 4096, .end = 8192 },
+	});
 	for (pid_t pid = 100; pid <= 100 + TASKS_KEPT_AFTER_EXIT; pid++)
 		tasks_apply(&tasks, &(struct task_event){ TASK_EXIT, pid, .tid = pid });
 	ck_assert_str_eq(tasks_get(&tasks, 10, 10)->comm, "su");

@@ -76,7 +76,9 @@ TEST(a_replay_has_the_last_stretch_and_the_mappings_from_before_it)
 	struct window *window = begin();
 	u64 now = NSEC_PER_SEC;
 
-	add_task(window, (struct task_event){ TASK_MAP, 7, .mapping = { 4096, 8192 } }, now);
+	add_task(window, (struct task_event){
+		TASK_MAP, 7, .mapping = { .start = 4096, .end = 8192 },
+	}, now);
 	for (int tick = 0; tick < 100; tick++) {
 		now += TICK_NS;
 		add_block(window, 7, now, TICK_NS);
@@ -127,7 +129,9 @@ TEST(memory_stays_flat_while_processes_come_and_go)
 
 	for (pid_t pid = 2; pid < 200000; pid++) {
 		add_task(window, (struct task_event){ TASK_FORK, pid, .parent_pid = 1 }, now);
-		add_task(window, (struct task_event){ TASK_MAP, pid, .mapping = { 1, 2 } }, now);
+		add_task(window, (struct task_event){
+			TASK_MAP, pid, .mapping = { .start = 1, .end = 2 },
+		}, now);
 		add_block(window, pid, now, 1000);
 		add_task(window, (struct task_event){ TASK_EXIT, pid, .parent_pid = 1 }, now);
 		now += NSEC_PER_MSEC;

@@ -9,7 +9,9 @@
 
 HOOK_LIMIT=250
 
-[[ ${LBR_TEST_MAINLINE-} != 1 ]] || use_linux mainline
+linux=6.12
+[[ ${LBR_TEST_MAINLINE-} != 1 ]] || linux=mainline
+use_linux $linux
 must need_source
 mapfile -t patches < <(series "${ALL_SERIES[@]}")
 mapfile -t edited < <(patched_files "${patches[@]}" | grep -v -x -F -f <(overlay_files arch kernel tools/perf))
@@ -44,7 +46,7 @@ check "the hooks add $hooks lines to existing files; the limit is $HOOK_LIMIT" \
 	test "$hooks" -gt 0 -a "$hooks" -le "$HOOK_LIMIT"
 
 untouched=$(fingerprint "$PRISTINE")
-must make -s -C "$LBR_ROOT" patches DIST="$TAP_TMP" LINUX="$linux_line"
+must make -s -C "$LBR_ROOT" patches DIST="$TAP_TMP" LINUX=$linux
 mails=("$TAP_TMP"/patches/*.patch)
 is "make patches writes a mail for each patch" "${#mails[@]}" "${#patches[@]}"
 for cover in 0000:linux 0200:perf 0300:lbrtool; do

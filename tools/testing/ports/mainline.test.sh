@@ -31,6 +31,7 @@ total_under() {
 }
 check_time "source bpf" "$(total_under bpf.data long_wait)" bpf.txt long_wait
 
+# shellcheck disable=SC2034 # waits.sh reads it
 clock_skew=$(perf_clock_skew dmesg.txt)
 check_shares "perf inject -s and perf report" "$(<injected.txt)" lbr.txt
 # The C library keeps no frame pointer, so the chain lacks nap().

@@ -92,9 +92,9 @@ scene_returns() {
 }
 
 scene_restarts() {
-	mkdir -p $CGROUPS/restarted
+	mkdir -p "$CGROUPS/restarted"
 	begin --cgroup restarted
-	rmdir $CGROUPS/restarted
+	rmdir "$CGROUPS/restarted"
 	start_napper restarted
 	let_record
 	end
@@ -105,8 +105,8 @@ scene_restarts() {
 naps_on_new_cpu() {
 	begin "$@"
 	let_record
-	echo 0 >$CPU1
-	echo 1 >$CPU1
+	echo 0 >"$CPU1"
+	echo 1 >"$CPU1"
 	taskset -p 2 "$napper"
 	kill -USR1 "$napper"
 	nap_for_long
@@ -121,7 +121,7 @@ scene_cpu_returns() {
 
 scene_cpu_is_new() {
 	start_napper service
-	echo 0 >$CPU1
+	echo 0 >"$CPU1"
 	naps_on_new_cpu --cgroup service
 }
 
@@ -191,7 +191,7 @@ scene_arming() {
 	begin -a
 	./lbrtool arm --all
 	end
-	echo "groups $(cat $CGROUPS/armed/perf_event.lbr_mode /sys/kernel/lbr_stack/mode | paste -s -d ' ')"
+	echo "groups $(cat "$CGROUPS/armed/perf_event.lbr_mode" /sys/kernel/lbr_stack/mode | paste -s -d ' ')"
 	./lbrtool disarm --all
 	./lbrtool disarm --default --cgroup armed
 

@@ -15,7 +15,7 @@ struct user_regs {
 };
 
 /* The return address that a register holds, on a machine that has one. */
-#define user_regs_link(regs)	0
+#define user_regs_link(regs)	((void)(regs), 0)
 
 #ifdef __bpf__
 struct pt_regs {
@@ -31,7 +31,7 @@ struct thread_struct {
 #define regs_ip(regs)		((regs)->ip)
 #define regs_sp(regs)		((regs)->sp)
 #define regs_fp(regs)		((regs)->bp)
-#define regs_link(regs)		0
+#define regs_link(regs)		((void)(regs), 0)
 #define thread_pointer(task)	((task)->thread.fsbase)
 
 /* Other CPUs see the writes before this first. */

@@ -44,10 +44,11 @@ static int add_parts(struct file_input *input, const char *path)
 	}
 	if (errno != ENOENT)
 		return pr_err("cannot open part %d of %s: %s", count, input->name, strerror(errno));
-	if (!count)
-		return pr_err("%s is only the header of what perf record --threads wrote; name the whole directory",
-			      input->name);
-	return 0;
+	if (count)
+		return 0;
+	pr_err("%s is only the header of what perf record --threads wrote; name the whole directory",
+	       input->name);
+	return -1;
 }
 
 int file_input_open(struct file_input *input, const char *path)

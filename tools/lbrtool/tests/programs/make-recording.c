@@ -69,8 +69,8 @@ static void put_wait(struct perfdata_writer *writer, struct block block, u64 fun
 	const u64 user[] = { function + INSIDE, AT(_start) + INSIDE };
 	struct packed_stack *stack = NULL;
 
-	callchain_pack(&stack, (struct callchain){ kernel, user, !!kernel, ARRAY_SIZE(user) }, NULL,
-		       ORIGIN_NONE, 0);
+	callchain_pack(&stack, (struct callchain){ kernel, user, !!kernel, ARRAY_SIZE(user), NULL },
+		       NULL, ORIGIN_NONE, 0);
 	block.pid = 1000;
 	block.count = 1;
 	block.stack = stack;

@@ -182,7 +182,7 @@ static void *look_under_probe(void *unused)
 /* With the uprobe system call, a first hit turns the no-op into code that moves sp and calls. */
 TEST_F(calls, uprobe_on_a_long_nop)
 {
-	bool has_trampolines = syscall(SYSCALL_UPROBE) < 0 && errno != ENOSYS;
+	bool has_trampolines = syscall(SYSCALL_UPROBE) < 0 && errno == EPROTO;
 
 	require_file(UPROBE_PMU, "CONFIG_UPROBE_EVENTS");
 	in_probed = do_nothing;

@@ -147,8 +147,9 @@ static void run_trial(struct trial *trial)
 		}
 		puppet_stop(trial->players[0].actor.puppet);
 	}
-	note("seed %ld, depth 1 to %d: %d captures, none wrong; %d of %d sleeps on the first stack are whole",
-	     random_seed(), trial->max_depth, trial->seen, trial->whole, trial->sleeps);
+	note("seed %ld, depth 1 to %d: %d captures, none wrong", random_seed(), trial->max_depth,
+	     trial->seen);
+	note("%d of %d sleeps on the first stack are whole", trial->whole, trial->sleeps);
 	note("%d truncated, %d partial, %d busy, %d on a second stack", trial->truncated,
 	     trial->partial, trial->busy, trial->on_second);
 	if (trial->disturber.kinds & (DISTURB_HOTPLUG | DISTURB_PERF))

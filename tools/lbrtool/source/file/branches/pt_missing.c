@@ -5,6 +5,7 @@
 
 int aux_decode_pt(struct aux_trace *aux)
 {
-	return pr_err("%s has an Intel PT trace, which this lbrtool cannot decode; use the one from 'make lbrtool' on x86-64",
-		      perfdata_summary(aux->data)->name);
+	pr_err("%s has an Intel PT trace, which this lbrtool cannot decode; use the one from 'make lbrtool' on x86-64",
+	       perfdata_summary(aux->data)->name);
+	return -1;
 }

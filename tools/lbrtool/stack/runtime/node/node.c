@@ -7,6 +7,9 @@
 #include "symbols/cfi.h"
 #include "symbols/contents.h"
 
+#define OTHER_VERSION \
+	"no JavaScript frames: this is V8 %u.%u, and lbrtool reads that of Node 18, 20 and 22"
+
 #define WORD		sizeof(u64)
 /* Below the frame pointer. A frame that is not a function's has a small integer for the first. */
 #define FRAME_CONTEXT	8
@@ -87,8 +90,7 @@ static void open_node(struct runtime_process *process)
 			process->refusal = xstrdup("no JavaScript frames: an unusual build of V8");
 		return;
 	}
-	process->refusal = xasprintf("no JavaScript frames: this is V8 %u.%u, and lbrtool reads that of Node 18, 20 and 22",
-				     major, minor);
+	process->refusal = xasprintf(OTHER_VERSION, major, minor);
 }
 
 static void drop_caches(struct node *node)

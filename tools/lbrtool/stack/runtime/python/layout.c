@@ -10,6 +10,9 @@
 #include "stack/runtime/python/python.h"
 #include "symbols/dso.h"
 
+#define OTHER_VERSION \
+	"no Python frames: this is %sPython %u.%u, and lbrtool reads 3.%d to 3.%d"
+
 #define OLDEST_MINOR		9
 #define NEWEST_MINOR		15
 #define NEWEST_FREE_THREADED	14
@@ -90,9 +93,8 @@ char *python_find_layout(struct python *python)
 	if (!version)
 		return xstrdup("no Python frames: the version of this Python is unknown");
 	if (major != 3 || python->minor < OLDEST_MINOR || python->minor > NEWEST_MINOR || !is_final)
-		return xasprintf("no Python frames: this is %sPython %u.%u, and lbrtool reads 3.%d to 3.%d",
-				 is_final ? "" : "a prerelease of ", major, python->minor,
-				 OLDEST_MINOR, NEWEST_MINOR);
+		return xasprintf(OTHER_VERSION, is_final ? "" : "a prerelease of ", major,
+				 python->minor, OLDEST_MINOR, NEWEST_MINOR);
 	if (python->minor >= 13 && !read_debug_header(python, version))
 		return xstrdup("no Python frames: this Python does not describe its structures");
 	if (python->free_threaded && python->minor > NEWEST_FREE_THREADED)

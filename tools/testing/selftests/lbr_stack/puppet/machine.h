@@ -162,7 +162,7 @@ static __always_inline void jump_to(const struct call *call)
 		     : : "c"(call) : "memory");
 }
 
-static __always_inline void switch_stacks(unsigned long *other_sp)
+static __always_inline void swap_stacks(unsigned long *other_sp)
 {
 	long unused;
 

@@ -132,7 +132,7 @@ static __always_inline void switch_context(struct stage *stage)
 	stage->depth = idle->depth;
 	idle->depth = depth;
 	stage->on_second = !stage->on_second;
-	switch_stacks(&idle->sp);
+	swap_stacks(&idle->sp);
 }
 
 /* Fills a buffer with the return addresses of open calls, and of some that have closed. */
