@@ -2,6 +2,7 @@
 /* The table of a Go program's functions. The input stands for each of its parts at once. */
 #include <stdlib.h>
 
+#include "arch/arch.h"
 #include "fuzz/fuzz.h"
 #include "symbols/go_table.h"
 
@@ -26,6 +27,7 @@ int fuzz_one(const u8 *data, size_t size)
 	struct go_table table = {
 		.has_start_lines = size & 1, .nr_functions = NR_FUNCTIONS, .names = all,
 		.units = all, .files = all, .values = all, .functions = all, .function_data = all,
+		.arch = size & 2 ? &arch_arm64 : &arch_x86_64,
 	};
 	struct go_function function;
 

@@ -6,7 +6,7 @@
 
 # saves: the recordings in the folder $name, oldest first.
 saves() {
-	compgen -G "$name/lbrtool.data.2*[0-9]"
+	compgen -G "$name/lbrtool.data.2*[0-9]" | sort
 }
 
 check_stall() {
