@@ -196,6 +196,13 @@ static int lbr_prepare_read(struct lbr_stack_file *file, struct task_struct *tas
 	return ret;
 }
 
+static bool has_unread_text(struct seq_file *m)
+{
+	struct lbr_stack_snapshot *snapshot = ((struct lbr_stack_file *)m->private)->snapshot;
+
+	return snapshot && (m->count || m->index <= snapshot->header.nr_entries);
+}
+
 static ssize_t proc_lbr_read(struct file *filp, char __user *buf, size_t count, loff_t *pos)
 {
 	struct lbr_stack_file *file = ((struct seq_file *)filp->private_data)->private;
@@ -211,6 +218,8 @@ static ssize_t proc_lbr_read(struct file *filp, char __user *buf, size_t count, 
 	ret = lbr_prepare_read(file, task, !*pos);
 	if (ret > 0)
 		ret = seq_read(filp, buf, count, pos);
+	else if (!ret && *pos && has_unread_text(filp->private_data))
+		ret = -ESRCH;	/* a capture that exec has cut must not look whole */
 
 	mutex_unlock(&file->lock);
 	return ret;

@@ -7,6 +7,8 @@
 
 /* A wrapper, and the lock or join that called it, are among this many innermost sites. */
 #define WRAPPER_SITES 6
+/* Java's lock() is among this many innermost frames of the runtime. */
+#define JAVA_LOCK_FRAMES 8
 
 static const char * const *calls[] = {
 	[AWAITED_INPUT] = (const char * const []){
@@ -28,12 +30,19 @@ static const char * const *calls[] = {
 	},
 };
 
+static bool is_among(const char *name, const char * const *names)
+{
+	for (; *names; names++)
+		if (!strcmp(*names, name))
+			return true;
+	return false;
+}
+
 static enum awaited awaited_by_call(const char *name)
 {
 	for (size_t awaited = AWAITED_INPUT; awaited < ARRAY_SIZE(calls); awaited++)
-		for (const char * const *call = calls[awaited]; *call; call++)
-			if (!strcmp(*call, name))
-				return awaited;
+		if (is_among(name, calls[awaited]))
+			return awaited;
 	return AWAITED_OTHER;
 }
 
@@ -46,18 +55,50 @@ static bool has_inner_site(const struct site_list *user, const char * const *par
 	return false;
 }
 
+/* The function of the runtime's frame at @depth, counted from the inside; or "". */
+static const char *runtime_function(const struct site_list *user, size_t depth)
+{
+	for (size_t i = 0; i < user->depth; i++)
+		if (user->sites[i]->kind == SITE_RUNTIME && !depth--)
+			return user->sites[i]->function ?: "";
+	return "";
+}
+
+/* Python builds its queues, events and joins on its lock. Their functions tell them apart. */
+static bool takes_python_lock(const struct site_list *user)
+{
+	static const char * const natives[] = {
+		"PyThread_acquire_lock", "_PyParkingLot_Park", NULL
+	};
+	static const char * const waits[] = {
+		"wait", "get", "_worker", "join", "_wait_for_tstate_lock", "_shutdown", NULL
+	};
+	const char *function = runtime_function(user, 0);
+
+	return *function && has_inner_site(user, natives) && !is_among(function, waits);
+}
+
+static bool takes_java_lock(const struct site_list *user)
+{
+	for (size_t depth = 0; depth < JAVA_LOCK_FRAMES; depth++)
+		if (strstr(runtime_function(user, depth), "Lock.lock"))
+			return true;
+	return false;
+}
+
 enum awaited awaited_by(const struct site_list *user, const struct site_list *kernel)
 {
 	/* A futex serves locks and joins as well as conditions. Its callers tell which. */
 	static const char * const locks[] = {
 		"mutex_lock", "mutex_timedlock", "mutex_clocklock", "rwlock_", "lll_lock",
 		"lock_contended", "Mutex::Lock", "barrier_wait", "take_gil", "PyEval_RestoreThread",
-		NULL
+		"ObjectMonitor::Enter", "ObjectMonitor::enter", "ObjectMonitor::Reenter",
+		"ObjectMonitor::reenter", NULL
 	};
 	static const char * const joins[] = { "pthread_join", "pthread_clockjoin", NULL };
 	enum awaited awaited = AWAITED_OTHER;
 
-	if (has_inner_site(user, locks))
+	if (has_inner_site(user, locks) || takes_python_lock(user) || takes_java_lock(user))
 		return AWAITED_OTHER;
 	if (has_inner_site(user, joins))
 		return AWAITED_CHILD;

@@ -13,7 +13,7 @@ static struct profile *profile;
 static const struct address_space no_files;
 static struct filter filter;
 
-/* "inner outer ...", where a kernel function begins with "k:". */
+/* "inner outer ...", where a kernel function begins with "k:" and a runtime's with "r:". */
 static struct packed_stack *make_stack(const char *text)
 {
 	char *copy = xstrdup(text), *rest = copy, *word;
@@ -21,15 +21,15 @@ static struct packed_stack *make_stack(const char *text)
 	struct packed_stack *packed;
 
 	while ((word = strsep(&rest, " "))) {
-		bool kernel = !strncmp(word, "k:", 2);
-		u32 name = kernel_name_id(kernel ? word + 2 : word);
+		bool kernel = !strncmp(word, "k:", 2), runtime = !strncmp(word, "r:", 2);
+		u32 name = kernel_name_id(kernel || runtime ? word + 2 : word);
 
 		if (!strcmp(word, "..."))
 			stack.flags = LBR_STACK_FLAG_TRUNCATED;
 		else
 			stack_add(&stack, (struct frame){
 				.address = name, .name = name, .kind = FRAME_RETURN,
-				.domain = kernel ? FRAME_KERNEL : FRAME_USER,
+				.domain = kernel ? FRAME_KERNEL : runtime ? FRAME_RUNTIME : FRAME_USER,
 			});
 	}
 	packed = stack_pack(&stack);
@@ -117,6 +117,22 @@ TEST(the_outermost_wait_of_a_loop_is_idle_though_the_call_is_the_same)
 	waits_often(2, "epoll_wait row_lock update loop");
 	assert_idle("next_request");
 	assert_work("row_lock");
+}
+
+TEST(a_lock_of_a_runtime_is_work_and_its_queue_is_idle)
+{
+	waits_often(2, "sem_wait PyThread_acquire_lock_timed r:checkout");
+	waits_often(3, "sem_wait _PySemaphore_Wait _PyParkingLot_Park r:refund");
+	waits_often(4, "sem_wait PyThread_acquire_lock_timed r:wait r:get r:consume");
+	waits_often(5, "pthread_cond_wait ObjectMonitor::EnterI r:Bank.transfer");
+	waits_often(6, "pthread_cond_wait r:Unsafe.park r:ReentrantLock.lock r:Bank.audit");
+	waits_often(7, "pthread_cond_wait r:Unsafe.park r:ConditionObject.await r:Pool.take");
+	assert_work("checkout");
+	assert_work("refund");
+	assert_idle("consume");
+	assert_work("Bank.transfer");
+	assert_work("Bank.audit");
+	assert_idle("Pool.take");
 }
 
 TEST(the_kernel_names_the_call_if_libc_does_not)

@@ -12,7 +12,7 @@ refused() {
 
 play "$STOCK_KERNEL" none two_waits twins crowd bare_twins state short_lived past_end min_time \
 	min_time_past_end attach all cgroup namespace overflow registers colliding \
-	refuse_{no_privilege,capabilities,switched_off,no_lbr,no_btf}
+	refuse_{no_privilege,capabilities,paranoid,switched_off,no_lbr,no_btf}
 check_two_waits bpf
 check_twins twins "stacks with the same ip and sp are told apart"
 check_summed twins
@@ -64,6 +64,7 @@ like "$on: with LBRTOOL_NO_BPF it stops instead" "$shown" '^truncated .*pause pa
 
 refused no_privilege "it names the missing privilege" 'CAP_BPF and CAP_PERFMON.*sudo'
 refused capabilities "it names the capability that libbpf needs" 'CAP_SYS_ADMIN.*sudo'
+refused paranoid "it names Debian's stricter setting" 'perf_event_paranoid is 3.*sudo'
 refused no_btf "it names the missing BTF" 'no BTF.*CONFIG_DEBUG_INFO_BTF=y'
 refused switched_off "LBRTOOL_NO_BPF is honoured" 'LBRTOOL_NO_BPF'
 refused no_lbr "--stacks lbr needs the hardware" 'needs a CPU that records call stacks'

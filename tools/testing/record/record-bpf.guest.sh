@@ -15,6 +15,7 @@ programs=$1
 odd=$programs/odd-waits
 SYSFS=/sys/kernel/lbr_stack
 CGROUP=/sys/fs/cgroup/watched
+PARANOID=/proc/sys/kernel/perf_event_paranoid
 SYS_PAUSE=34
 
 record() {
@@ -179,6 +180,11 @@ scene_refuse_no_privilege() {
 		"$LBRTOOL" record --source bpf -o /dev/shm/nobody.data -- true
 }
 
+scene_refuse_paranoid() {
+	echo 3 >"$PARANOID"
+	scene_capabilities
+}
+
 scene_refuse_no_btf() {
 	mount -t tmpfs none /sys/kernel/btf
 	at_exit "umount /sys/kernel/btf"
@@ -208,6 +214,7 @@ scene_registers() {
 }
 
 for scene in "${@:2}"; do
+	echo 2 >"$PARANOID"
 	"scene_$scene" >"$scene.out" 2>"$scene.err"
 	echo "status $?" >>"$scene.err"
 done

@@ -14,6 +14,8 @@ for source in lbr 'bpf --stacks copy'; do
 	check "recording Go from source $source" nice -n -20 "$LBRTOOL" record "${options[@]}" \
 		-o "go-${source%% *}.data" -- nice -n 39 ./server naps
 done
+check "recording a contended lock" "$LBRTOOL" record -o contend.data -- \
+	/usr/bin/python3 -S -I "$PROGRAMS/runtimes/contend.py"
 check "recording with --native" "$LBRTOOL" record --native -o native.data -- \
 	/usr/bin/python3 -S -I -c 'import time; time.sleep(2)'
 

@@ -40,6 +40,10 @@ for source in lbr bpf; do
 		add >= 20')" true
 done
 
+is "Python's lock is not taken for idleness, and its queue is" "$(paths contend.data '
+	[under("checkout"), under("consume") | map(select(names | test("PyThread_acquire_lock"))) |
+		max_by(.total_ns).idle] | @text')" '[false,true]'
+
 for format in text folded json trace html; do
 	like "format $format has the names" "$(report lbr.data $format)" 'step[0-5]'
 done

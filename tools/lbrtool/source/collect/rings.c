@@ -334,6 +334,10 @@ char *rings_explain(int error)
 	switch (-error) {
 	case EACCES:
 	case EPERM:
+		/* Debian's and Ubuntu's extra levels take no notice of CAP_PERFMON. */
+		if (machine_get()->paranoid > PARANOID_ALLOWS_ARMING)
+			return xasprintf("kernel.perf_event_paranoid is %d, so use sudo",
+					 machine_get()->paranoid);
 		return xstrdup("perf events are not permitted; run as root, or with CAP_PERFMON");
 	case EMFILE:
 		return xstrdup("too few descriptors for these threads; raise ulimit -n, or use -a");

@@ -89,6 +89,22 @@ TEST_F(plain, descriptor_is_empty_after_exec)
 	EXPECT_EQ(-ENODATA, capture_read_fd(&self->capture, fd));
 }
 
+TEST_F(plain, capture_cut_by_exec_is_an_error)
+{
+	struct puppet *puppet = puppet_start(require_any_mode());
+	int begun = open_stack(puppet_tid(puppet)), finished = open_stack(puppet_tid(puppet));
+	char byte;
+
+	ASSERT_EQ(1, read(begun, &byte, 1));
+	ASSERT_EQ(0, capture_read_fd(&self->capture, finished));
+	puppet_queue(puppet, OP_EXEC, 0);
+	puppet_go_to(puppet, 3);
+	EXPECT_EQ(-1, read(begun, &byte, 1));
+	EXPECT_EQ(ESRCH, errno);
+	EXPECT_EQ(0, read(finished, &byte, 1));
+	EXPECT_EQ(-ENODATA, capture_read_fd(&self->capture, begun));
+}
+
 /* What the setuid copy of this program does: read what its caller opened on itself. */
 static void __attribute__((constructor)) act_as_setuid_reader(void)
 {

@@ -185,10 +185,11 @@ TEST_F(calls, uprobe_on_a_long_nop)
 	bool has_trampolines = syscall(SYSCALL_UPROBE) < 0 && errno == EPROTO;
 
 	require_file(UPROBE_PMU, "CONFIG_UPROBE_EVENTS");
+	require(has_trampolines, "a kernel without the uprobe system call cannot probe this no-op");
 	in_probed = do_nothing;
 	probed_nop = call_and_pass_nop();
 	EXPECT_TRUE(thread_shows(&self->capture, look_under_probe));
-	EXPECT_EQ(has_trampolines, probe_is_call);
+	EXPECT_TRUE(probe_is_call);
 }
 
 static void (*thrower)(void);
