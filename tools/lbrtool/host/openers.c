@@ -20,7 +20,7 @@ struct namesakes {
 
 static const struct openers nobody;
 static struct hashmap by_name;
-static struct hashmap mount_devices;	/* mount id -> u64 */
+static struct hashmap mounts;		/* mount id -> struct mount */
 static struct hashmap mounts_read;	/* by tid */
 static bool scanned;
 
@@ -140,7 +140,12 @@ const struct openers *openers_that_may(const struct openers *openers, bool write
 	return &sorted[write];
 }
 
-/* Each line begins with "ID PARENT MAJOR:MINOR". No two mounts of the machine share an id. */
+struct mount {
+	u64 device;
+	bool is_fuse;
+};
+
+/* A line is "ID PARENT MAJOR:MINOR ... - TYPE ...". No two mounts of the machine share an id. */
 static void read_mounts(pid_t tid)
 {
 	struct hashmap_entry *entry = hashmap_insert(&mounts_read, &tid, sizeof(tid));
@@ -150,25 +155,40 @@ static void read_mounts(pid_t tid)
 	entry->value = entry;
 	while ((line = strsep(&rest, "\n")) && *line) {
 		u64 id = strtoull(line, &line, 10), major;
-		u64 *device = hashmap_get_or_new(&mount_devices, &id, sizeof(id), sizeof(*device));
+		struct mount *mount = hashmap_get_or_new(&mounts, &id, sizeof(id), sizeof(*mount));
 
 		major = strtoull(strchrnul(line + !!*line, ' '), &line, 10);
-		*device = makedev(major, strtoull(line + !!*line, NULL, 10));
+		mount->device = makedev(major, strtoull(line + !!*line, NULL, 10));
+		mount->is_fuse = strstr(line, " - fuse");
 	}
 	free(text);
 }
 
+static struct mount mount_of(pid_t tid, const char *info)
+{
+	u64 id = strtoull(status_field(info, "mnt_id"), NULL, 10);
+	const struct mount *mount;
+
+	if (!hashmap_get(&mounts, &id, sizeof(id)))
+		read_mounts(tid);
+	mount = hashmap_get(&mounts, &id, sizeof(id));
+	return mount ? *mount : (struct mount){ };
+}
+
 struct file_id file_id_of(pid_t tid, const char *info)
 {
-	u64 mount = strtoull(status_field(info, "mnt_id"), NULL, 10);
-	const u64 *device;
-
-	if (!hashmap_get(&mount_devices, &mount, sizeof(mount)))
-		read_mounts(tid);
-	device = hashmap_get(&mount_devices, &mount, sizeof(mount));
 	return (struct file_id){
-		device ? *device : 0, strtoull(status_field(info, "ino"), NULL, 10),
+		mount_of(tid, info).device, strtoull(status_field(info, "ino"), NULL, 10),
 	};
+}
+
+bool file_is_on_fuse(pid_t tid, int fd)
+{
+	struct opener opener = { .tid = tid, .fd = fd };
+	bool is_fuse = mount_of(tid, opener_info(&opener)).is_fuse;
+
+	free(opener.info);
+	return is_fuse;
 }
 
 static void sort_by_file(struct namesakes *namesakes)
@@ -223,7 +243,7 @@ static void free_namesakes(void *value)
 void openers_forget(void)
 {
 	hashmap_clear(&by_name, free_namesakes);
-	hashmap_clear(&mount_devices, free);
+	hashmap_clear(&mounts, free);
 	hashmap_clear(&mounts_read, NULL);
 	scanned = false;
 }

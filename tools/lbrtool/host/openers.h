@@ -41,6 +41,7 @@ const struct openers *openers_that_may(const struct openers *openers, bool write
 const char *opener_info(struct opener *opener);
 /* From the text of the thread's fdinfo file. */
 struct file_id file_id_of(pid_t tid, const char *info);
+bool file_is_on_fuse(pid_t tid, int fd);
 /* Frees all that was returned. The next call reads the machine again. */
 void openers_forget(void);
 

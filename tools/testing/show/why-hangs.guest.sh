@@ -439,7 +439,7 @@ case_fuse() {
 	# A parent and its child share one file position, which a kernel mutex guards.
 	echo >turn
 	await has_child "$reader" perl
-	await grep -q fuse "/proc/$child/stack"
+	await grep -q -E 'fuse|filemap_read' "/proc/$child/stack"
 	echo >turn
 	await grep -q fdget_pos "/proc/$reader/stack"
 	await has_state "$reader" D

@@ -6,13 +6,17 @@
 #define RING_BYTES		(2 << 20)
 #define MAX_STATES		4096
 #define NR_SEEN			4096
-/* A thread that has no state is looked for again only after so many sleeps. */
-#define SEARCH_PAUSE		16
+/*
+ * A thread that has no frame is looked for ever less often, down to once in LONGEST_PAUSE
+ * sleeps. Not at once, because a new thread sleeps for the GIL before its first frame.
+ */
+#define MISSES_PER_PAUSE	8
+#define LONGEST_PAUSE		16
 #define REFERENCE_FLAGS		3ULL
 
 struct python_sleeper {
 	__u64 state;
-	__u32 pause;
+	__u32 misses, pause;
 };
 
 /* On a process's first thread. */
@@ -133,9 +137,11 @@ static __always_inline void find_frame(struct python_search *search, struct task
 	bpf_loop(MAX_STATES, try_next_state, search, 0);
 	if (!sleeper)
 		return;
-	/* A new thread sleeps for the GIL before it has a frame, so the first miss is free. */
-	sleeper->pause = search->frame || sleeper->state != 1 ? 0 : SEARCH_PAUSE;
-	sleeper->state = search->frame ? search->state : 1;
+	if (search->frame)
+		*sleeper = (struct python_sleeper){ .state = search->state };
+	else if (sleeper->misses < LONGEST_PAUSE * MISSES_PER_PAUSE)
+		sleeper->misses++;
+	sleeper->pause = sleeper->misses / MISSES_PER_PAUSE;
 }
 
 /* Every switch gets a sample, so that an earlier one is never taken for it. */

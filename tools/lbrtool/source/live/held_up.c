@@ -32,12 +32,22 @@ static bool is_frozen(struct live_thread *thread)
 	return process->is_frozen;
 }
 
+/* A tail call may leave no function of FUSE's in the stack, so the file is asked too. */
+static bool is_in_fuse(const struct thread *thread, const struct descriptor_set *files)
+{
+	for (size_t i = 0; i < files->count; i++)
+		if (file_is_on_fuse(thread->tid, files->all[i].descriptor->fd))
+			return true;
+	return thread_is_in_kernel(thread, "fuse_");
+}
+
 /* A read asks the server in the background, and then waits for the page. */
-static bool awaits_fuse(const struct thread *thread)
+static bool awaits_fuse(const struct thread *thread, const struct wait *wait)
 {
 	return thread_is_in_kernel(thread, "request_wait_answer") ||
 	       thread_is_in_kernel(thread, "fuse_get_req") ||
-	       (thread_is_in_kernel(thread, "folio_wait") && thread_is_in_kernel(thread, "fuse_"));
+	       (thread_is_in_kernel(thread, "folio_wait") &&
+		is_in_fuse(thread, &wait->resource.descriptors));
 }
 
 /* Nothing in /proc says which mount a server has, so it is certain only if there is one. */
@@ -67,7 +77,7 @@ void describe_held_up(struct live_thread *thread, struct wait *wait)
 			wait_add_process(wait, (struct holder){ tracer, .role = HOLDER_TRACER });
 	} else if (is_frozen(thread)) {
 		forget_holders(wait, AWAITS_THAW);
-	} else if (awaits_fuse(result)) {
+	} else if (awaits_fuse(result, wait)) {
 		add_fuse_servers(thread, wait);
 	} else if (result->state == 'D' && wait->resource.kind != RESOURCE_CHILD) {
 		/* It has not got as far as waiting for what its arguments name. */
