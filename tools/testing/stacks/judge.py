@@ -26,12 +26,16 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import zip_longest
 
 SWITCH = re.compile(r"^(?P<comm>.*?) +\d+ +.*\] (?P<state>\S+) ==> ")
 UNWOUND = re.compile(r"^\t *(?P<address>[0-9a-f]+) (?P<name>.*) "
                      r"\((?P<file>.*?)(?:\+0x(?P<offset>[0-9a-f]+))?\)$")
 KEPT_FROM = re.compile(r"0x([0-9a-f]+) ?(?:\([^()]*\))?/0x")
 FIRST_FUNCTION = re.compile(r"^(_start|_dl_start_user|(__GI_)?_*clone3?)\b")
+VDSO = re.compile(r"^\[vdso\]$|/perf-vdso\.so-")
+# mov $15, %rax; syscall
+SIGRETURN = bytes.fromhex("48c7c00f0000000f05")
 KERNEL = 1 << 63
 LONGEST_CALL = 15
 
@@ -52,6 +56,15 @@ def lacks_table(path: str, offset: int) -> bool:
     return os.path.isfile(path) and not any(offset in code for code in described_code(path))
 
 
+@cache
+def returns_from_signal(path: str, offset: int) -> bool:
+    """Go's restorer has no name at perf's address, which is one before the return address."""
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return os.pread(file.fileno(), len(SIGRETURN), offset + 1) == SIGRETURN
+
+
 @dataclass
 class Sample:
     comm: str
@@ -62,7 +75,9 @@ class Sample:
 
     def callers(self) -> list[int]:
         """DWARF has a frame for the return from a signal handler, and the kernel does not."""
-        return [address for address, name in self.unwound[1:] if name != "__restore_rt"]
+        frames = zip_longest(self.unwound[1:], self.places[1:], fillvalue=("", 0))
+        return [address for (address, name), place in frames
+                if name != "__restore_rt" and not returns_from_signal(*place)]
 
     def calls(self) -> list[int]:
         """Without the entry that stands for an empty stack, and the one that ends a short one."""
@@ -83,8 +98,8 @@ class Sample:
                                         names[0].startswith("__libc_start_main"))
 
     def verdict(self) -> str:
-        # perf does not have the guest's vDSO, and so not its table.
-        if any(path == "[vdso]" for path, _ in self.places):
+        # perf does not have the guest's vDSO, and unwinds with the table of the host's.
+        if any(VDSO.search(path) for path, _ in self.places):
             return "unjudged"
         verdict = self.compare()
         if verdict == "false" and any(
@@ -144,7 +159,8 @@ def explain(sample: Sample, verdict: str) -> None:
     for depth in range(max(len(sample.unwound), len(calls))):
         address, name = sample.unwound[depth] if depth < len(sample.unwound) else (0, "")
         kept = f"{calls[depth]:x}" if 0 < depth < len(calls) else ""
-        print(f"#   {kept:>12} {address:12x} {name[:60]}")
+        path, offset = sample.places[depth] if depth < len(sample.places) else ("", 0)
+        print(f"#   {kept:>12} {address:12x} {name[:60]} {path}+{offset:#x}")
 
 
 def main() -> None:
