@@ -5,7 +5,7 @@
  * twins  left() blocks three times for each time that right() does. Both have
  *        the same ip and sp, below a frame whose size varies.
  * crowd  16 stacks with the same ip and sp, again and again
- * heavy  400 blocks with 60 KiB of stack in use, once a line is on stdin
+ * heavy  400 blocks with 56 KiB of stack in use, once a line is on stdin
  * vfork  300 ms in state D
  * deep   under 200 frames of descend()
  * sized  for ever, below a frame whose size varies
@@ -77,7 +77,7 @@ static noinline void heavy(void)
 	fflush(stdout);
 	getchar();
 	for (int round = 0; round < 400; round++)
-		nap_below(60 << 10);
+		nap_below(56 << 10);
 	puts("done");
 }
 
