@@ -99,6 +99,7 @@ TEST_F(plain, capture_cut_by_exec_is_an_error)
 	ASSERT_EQ(0, capture_read_fd(&self->capture, finished));
 	puppet_queue(puppet, OP_EXEC, 0);
 	puppet_go_to(puppet, 3);
+	EXPECT_STREQ("ok", puppet_capture(puppet)->status);
 	EXPECT_EQ(-1, read(begun, &byte, 1));
 	EXPECT_EQ(ESRCH, errno);
 	EXPECT_EQ(0, read(finished, &byte, 1));
