@@ -49,7 +49,8 @@ static int lbr_stack_visit_frozen(struct task_struct *task, void *arg)
 		lbr_stack_edit(task, lbr_stack_edit_frozen, request);
 		if (request->done)
 			return 0;
-		fsleep(USEC_PER_MSEC);
+		/* Each try interrupts the proofs, and the task's CPU may be a slow virtual one. */
+		fsleep(try * USEC_PER_MSEC);
 	}
 }
 
