@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2154 # source.sh and apt.sh set the variables
-# Building perf. The two builds of 6.12 take turns in one tree and one object directory,
+# Building perf. The two builds of a version take turns in one tree and one object directory,
 # so that the second compiles only what the patches touch.
 
 PERF_OVERLAY=(tools/perf include/uapi)
@@ -24,14 +24,14 @@ check_perf_features() {
 	done
 }
 
-# build_perf perf-stock|perf-patched|perf-mainline
+# build_perf perf-stock|perf-patched|perf-mainline-stock|perf-mainline
 build_perf() (
 	local tree=$LINUX_DIR/perf objects=$LINUX_DIR/objects-perf
 	local out=$LBR_CACHE/out/$1 key
 
 	scratch_dir
 	[[ $linux_line != mainline ]] || PERF_OPTIONS+=("${MAINLINE_PERF_OPTIONS[@]}")
-	[[ $1 == perf-stock ]] || stage "$SCRATCH" "perf-fixes perf" "${PERF_OVERLAY[@]}"
+	[[ $1 == *-stock ]] || stage "$SCRATCH" "perf-fixes perf" "${PERF_OVERLAY[@]}"
 	key=$({ source_id && echo "${PERF_OPTIONS[*]}" && hash_files "$SCRATCH"; } | digest)
 	stamp_is "$out/stamp" "$key" && return
 	lock "perf-$linux_line"

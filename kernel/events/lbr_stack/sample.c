@@ -67,6 +67,10 @@ static void add_calls(struct perf_branch_stack *stack, struct lbr_stack_record *
 	unsigned long ip = instruction_pointer(task_pt_regs(current));
 	u32 lacks = rec ? rec->flags : LBR_STACK_FLAG_PARTIAL, nr = rec ? rec->nr : 0;
 
+	/* No room to say that the stack is short. */
+	if (max < 2)
+		return;
+
 	if (nr + !!lacks > max) {
 		nr = max - 1;
 		lacks = lacks ?: LBR_STACK_FLAG_TRUNCATED;
@@ -129,6 +133,8 @@ static struct perf_branch_stack *lbr_stack_for_sample(struct perf_event *event)
 
 	/* perf's --stitch-lbr, which needs the index, trusts the hardware's depth. */
 	max = branch_sample_hw_index(event) ? lbr_stack_hw.depth : MAX_ENTRIES;
+	/* perf_sample_save_brstack() would cut a longer stack, and leave no mark. */
+	max = min_t(u32, max, event->attr.sample_max_stack);
 
 	lbr_stack_refresh(effort_for(event));
 	guard(irqsave)();

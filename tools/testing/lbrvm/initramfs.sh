@@ -16,7 +16,7 @@ setting() {
 }
 
 guest_settings() {
-	local out=$LBR_CACHE/out name rows=24 columns=80 perf=patched ours=patched
+	local out=$LBR_CACHE/out name rows=24 columns=80 perf=patched ours=patched theirs=stock
 	local environment=(HOME=/run/lbrvm/home USER=root SHELL=/bin/bash LANG=C.UTF-8
 		PATH=/run/lbrvm/bin:/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/sbin:/usr/local/bin)
 
@@ -24,7 +24,7 @@ guest_settings() {
 		[[ ! $name =~ ^(LBR_.*|CI|TERM)$ ]] || environment+=("$name=${!name}")
 	done
 	[[ $kernel =~ ^(patched|debug|mainline-small)$ ]] || perf=stock
-	[[ $kernel != mainline ]] || perf=mainline ours=mainline
+	[[ $kernel != mainline ]] || perf=mainline ours=mainline theirs=mainline-stock
 	[[ $stdin != terminal ]] || read -r rows columns < <(stty size)
 
 	setting cwd "$cwd"
@@ -33,7 +33,7 @@ guest_settings() {
 	setting rows "$rows"
 	setting columns "$columns"
 	setting perf "$out/perf-$perf/perf"
-	setting perf_stock "$out/perf-stock/perf"
+	setting perf_stock "$out/perf-$theirs/perf"
 	setting perf_patched "$out/perf-$ours/perf"
 	setting lbrtool "$lbrtool"
 	setting counters "$counters"

@@ -8,6 +8,7 @@
 if [[ ${LBRVM_NO_BUILD-} != 1 ]]; then
 	must "$LBR_ROOT/scripts/build" perf-stock
 	must "$LBR_ROOT/scripts/build" perf-patched
+	[[ ${LBR_TEST_MAINLINE-} != 1 ]] || must "$LBR_ROOT/scripts/build" rig mainline
 fi
 # shellcheck disable=SC2034 # for the suites
 stock=$("$LBR_ROOT/scripts/cache-path" perf-stock)

@@ -7,6 +7,10 @@
 
 options=(-q -N -B --no-bpf-event -e sched:sched_switch --call-graph lbr --switch-events)
 
+must perf-patched record "${options[@]}" -o usual-limit.data -- ./deep-switches 400 20
+# Newer kernels hold a branch stack to this limit too.
+echo 1024 >/proc/sys/kernel/perf_event_max_stack
+
 for perf in patched stock; do
 	must "perf-$perf" record "${options[@]}" -o $perf-shallow.data -- ./deep-switches 10 20
 	must "perf-$perf" record "${options[@]}" -o $perf-deep.data -- ./deep-switches 100 20

@@ -12,7 +12,6 @@ START='_start __libc_start_main[^ ]* [^ ]+ main'
 READ='[_A-Za-z]*read'
 
 cd "$TAP_TMP" || exit 1
-at_exit "cp -r $TAP_TMP /tmp/tests/cc" #DEBUG
 build_programs deep-switches stack-shapes
 must "$LBRVM" --cpu skylake -- "$GUEST" </dev/null
 export HOME=$TAP_TMP
@@ -52,6 +51,8 @@ check_chains "a stack is not cut at the hardware's depth" patched-deep "$(whole 
 check_chains "a process that was running before perf has whole stacks" late "$(whole 100)"
 check_chains "a stack deeper than max_frames starts from [truncated]" too-deep \
 	"^\[truncated\]( descend){127} exchange $READ\$"
+check_chains "so does one beyond perf_event_max_stack" usual-limit \
+	"^\[truncated\]( descend){125,127} exchange $READ\$"
 check_chains "so does one that fills a sample" full-sample \
 	"^\[truncated\]( descend){254} exchange $READ\$"
 all_like "and a coroutine's" "$(chains "$patched" coroutine.data | tail -n 1)" \
