@@ -29,7 +29,8 @@ static struct packed_stack *make_stack(const char *text)
 		else
 			stack_add(&stack, (struct frame){
 				.address = name, .name = name, .kind = FRAME_RETURN,
-				.domain = kernel ? FRAME_KERNEL : runtime ? FRAME_RUNTIME : FRAME_USER,
+				.domain = kernel ? FRAME_KERNEL :
+					  runtime ? FRAME_RUNTIME : FRAME_USER,
 			});
 	}
 	packed = stack_pack(&stack);

@@ -14,3 +14,8 @@ fi
 stock=$("$LBR_ROOT/scripts/cache-path" perf-stock)
 # shellcheck disable=SC2034
 patched=$("$LBR_ROOT/scripts/cache-path" perf-patched)
+
+# In the newest Linux, unpatched perf starts an LBR chain from the sample's own address, which for
+# a tracepoint is in the kernel. So it lacks the innermost user function.
+# shellcheck disable=SC2034
+[[ ${LBR_TEST_MAINLINE-} == 1 ]] && stock_leaves=0 || stock_leaves=1

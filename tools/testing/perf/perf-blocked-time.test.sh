@@ -79,7 +79,7 @@ for name in task all-0; do
 	chains=$(user_chains $name.data)
 	for wait in long_wait short_wait; do
 		like "unpatched perf script shows the true chain of $wait ($name)" "$chains" \
-			"^[^ ]*nanosleep[^ ]* [^ ]*nanosleep[^ ]* nap $wait main [^ ]+ __libc_start_main[^ ]* _start$"
+			"^([^ ]*nanosleep[^ ]* ){$((stock_leaves + 1))}nap $wait main [^ ]+ __libc_start_main[^ ]* _start$"
 	done
 done
 like "the stock kernel refuses the same command" "$(<refused.log)" '^status [1-9]'

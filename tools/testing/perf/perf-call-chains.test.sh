@@ -34,6 +34,10 @@ exchanges() {
 	chains "$@" | grep -E "exchange [^ ]*read[^ ]*\$"
 }
 
+stock_exchanges() {
+	chains "$stock" "$1" | grep -E "exchange( [^ ]*read[^ ]*){$stock_leaves}\$"
+}
+
 # whole DEPTH: a pattern for the true chain of "deep-switches DEPTH".
 whole() {
 	echo "^$START( descend){$(($1 - OTHER_CALLS))} exchange $READ\$"
@@ -79,13 +83,13 @@ like "its table gives the share of short stacks" \
 	"$("$patched" report -q -i too-deep-injected.data --sort symbol -g none)" '%.* \[truncated\]'
 
 all_like "unpatched perf records and shows a stack that the hardware holds" \
-	"$(exchanges "$stock" stock-shallow.data)" "^$START( descend){5} exchange [^ ]+\$"
+	"$(stock_exchanges stock-shallow.data)" "^$START( descend){5} exchange( [^ ]+){$stock_leaves}\$"
 cut_short="( descend){$((HARDWARE_DEPTH - 2))} exchange"
 all_like "it cuts a deeper one, which then starts from address 0" \
-	"$(exchanges "$stock" stock-deep.data)" "^0$cut_short [^ ]+\$"
+	"$(stock_exchanges stock-deep.data)" "^0$cut_short( [^ ]+){$stock_leaves}\$"
 check_chains "our perf shows that as [truncated]" stock-deep "^\[truncated\]$cut_short $READ\$"
 all_like "unpatched perf shows all of a deep stack that ours recorded" \
-	"$(exchanges "$stock" patched-deep-injected.data)" "^$START( descend){95} exchange [^ ]+\$"
+	"$(stock_exchanges patched-deep-injected.data)" "^$START( descend){95} exchange( [^ ]+){$stock_leaves}\$"
 all_like "beside a counter's samples, our perf keeps to the depth that --stitch-lbr has room for" \
 	"$(exchanges "$patched" mixed.data)" "^\[truncated\]$cut_short $READ\$"
 for name in stock-deep too-deep mixed; do

@@ -73,7 +73,7 @@ is "the branch stack is carried over, and the time is the block's end" \
 	"$("$stock" script -i out.data -F tid,time,brstack | xargs)" \
 	"6 0.130000: 0xb/0xb/-/-/-/0//- 5 0.400000: 0xa/0xa/-/-/-/0//-"
 run "$patched" inject -s -i out.data -o twice.data
-like "injecting twice is refused" "$((status != 0)) $err" "^1 .*not one switch"
+like "injecting twice is refused" "$((status != 0)) ${err//$'\n'/ }" "^1 .*not one switch"
 
 states="event sched_switch branches switch-events
 	100 0 5 sched_switch S 0 0xa
@@ -93,7 +93,8 @@ expect "preempted only" "c=7" "" --sched-states=preempted <<<"$states"
 expect "all states" "a=300 b=100 c=7 d=2" "" \
 	--sched-states=sleeping,uninterruptible,preempted <<<"$states"
 is "unpatched perf report tells the states apart" \
-	"$("$stock" report -q -i out.data --raw-trace --show-total-period --sort prev_state | xargs)" \
+	"$("$stock" report -q -i out.data --raw-trace --show-total-period --sort prev_state |
+		awk 'NF { print $1, $(NF - 1), $NF }' | xargs)" \
 	"73.35% 300000000 1 24.45% 100000000 2 1.71% 7000000 0 0.49% 2000000 4"
 expect "-s together with -b" "a=300 b=100 d=2" "" -b <<<"$states"
 
@@ -222,7 +223,7 @@ expect "sample types that differ" "a=299 a=1 b=90 c=7 c=3" "" \
 	< <(stat_events "branches weight" no-period && grep -v runtime <<<"$stats" &&
 		echo "530 0 5 sched_stat_wait 5 3")
 is "a field after a branch stack without hw_idx stays in place" \
-	"$("$stock" script -i out.data -F weight 2>&1 | uniq | xargs)" 777
+	"$("$stock" script -i out.data -F weight | uniq | xargs)" 777
 check "perf's own test of writing such a sample" \
 	grep -q ': Ok$' <("$patched" test -F "Sample parsing" 2>&1)
 expect "schedstats on, one state" "b=90" "" --sched-states=uninterruptible \
