@@ -68,7 +68,7 @@ under_offcputime() {
 row() {
 	added=$(per_switch "${@:2}")
 	added=$((added - untraced))
-	printf '  %-44s %6d' "$1" "$added"
+	printf '  %-52s %6d' "$1" "$added"
 }
 
 # peer VARIABLE LABEL TOOL...
@@ -94,14 +94,12 @@ compare() {
 	peer by_perf "perf record --off-cpu -a" \
 		perf record --off-cpu --event dummy --no-buildid -o "$WORK/perf.data" -a --
 	ours "$by_perf" perf --source bpf
-	ours "$by_offcputime" offcputime --source bpf --wakers
+	# The default becomes this above 1,000 blocks a second, which emulated servers seldom reach.
+	ours "$by_perf" perf --source bpf --stacks copy
+	ours "$by_offcputime" offcputime --source bpf --stacks copy --wakers
 	[[ $load == pipe ]] || return 0
-	if [[ $1 == stock ]]; then
-		ours "$by_perf" perf --stacks lbr
-		ours "$by_perf" perf --source bpf --min-time 1ms
-	else
-		ours "$by_perf" perf --source bpf --stacks lbr
-	fi
+	ours "$by_perf" perf --source bpf --stacks lbr
+	[[ $1 != stock ]] || ours "$by_perf" perf --source bpf --min-time 1ms
 }
 
 case ${1-} in
