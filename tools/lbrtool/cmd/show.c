@@ -99,6 +99,7 @@ static void analyse(const struct show_request *request, struct snapshot *snapsho
 	bool by_default = request->observe_ns == OBSERVE_UNSET;
 	struct live_watch watch = {
 		.observe_ns = by_default ? DEFAULT_OBSERVE_NS : request->observe_ns,
+		.skips_housekeeping = by_default && !request->live.native_only,
 		.min_wait_ns = !request->states || strchr(request->states, 'S') ?
 			       request->min_wait_ns : 0,
 		.longest_ns = by_default ? LONGEST_WATCH_NS : request->observe_ns,

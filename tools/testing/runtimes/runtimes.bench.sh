@@ -38,7 +38,7 @@ measure() {
 }
 
 build_lbrtool
-ours=("$LBRTOOL show" "$LBRTOOL show --no-lines")
+ours=("$LBRTOOL show --idle show" "$LBRTOOL show --idle show --no-lines")
 echo "median of $ROUNDS interleaved runs; speed is relative to a table's first row"
 
 peers=()
@@ -54,5 +54,5 @@ measure "200 Java threads" Server.descend jstack "${ours[@]}"
 build_go server server.go go
 for count in 10000 100000; do
 	start "$TAP_TMP/server" goroutines $count
-	measure "$count goroutines" main.drain "$LBRTOOL show"
+	measure "$count goroutines" main.drain "${ours[0]}"
 done

@@ -40,6 +40,7 @@ void live_read_threads(const struct live_options *options, pid_t pid, const stru
 struct live_watch {
 	u64 observe_ns;		/* how long to watch a thread that woke recently; 0: watch none */
 	bool locks_only;	/* watch only the threads that retry a lock */
+	bool skips_housekeeping;	/* do not watch a JVM's own threads */
 	/* Watch a thread that its timeout wakes until it has been in one place this long, */
 	u64 min_wait_ns;
 	u64 longest_ns;		/* unless that would take longer than this */

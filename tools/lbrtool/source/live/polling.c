@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "source/live/process.h"
+#include "symbols/dso.h"
 #include "util/alloc.h"
 #include "util/duration.h"
 
@@ -26,6 +27,20 @@ static bool may_be_polling(const struct thread *thread, u64 observe_ns)
 {
 	return thread->blocked_ns ? thread->blocked_ns < observe_ns / POLLING_WAKEUPS :
 				    thread->wait->has_timeout;
+}
+
+/* A JVM's own threads tick all the time, and watching them would delay each look at a JVM. */
+static bool keeps_house_for_jvm(const struct thread *thread)
+{
+	if (stack_has_runtime_frames(&thread->stack))
+		return false;
+	for (size_t i = 0; i < thread->stack.nr_frames; i++) {
+		struct dso *dso = thread->stack.frames[i].dso;
+
+		if (dso && !strcmp(basename(dso_path(dso)), "libjvm.so"))
+			return true;
+	}
+	return false;
 }
 
 static u64 time_needed(const struct thread *thread, const struct live_watch *watch)
@@ -141,6 +156,8 @@ void live_find_polling(const struct live_options *options, struct snapshot *snap
 		/* A runtime says itself whether its lock has changed hands. */
 		if (!thread->wait || !strchr("SD", thread->state) ||
 		    (thread->wait->resource.kind == RESOURCE_RUNTIME_LOCK && !watch->min_wait_ns))
+			continue;
+		if (watch->skips_housekeeping && keeps_house_for_jvm(thread))
 			continue;
 		needed_ns = time_needed(thread, watch);
 		if (needed_ns || (!watch->locks_only && may_be_polling(thread, watch->observe_ns)))
