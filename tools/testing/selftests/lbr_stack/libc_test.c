@@ -16,6 +16,7 @@
 #define JUMPS		1000
 
 #define LONG_NOP	".byte 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0"
+#define LONG_NOP_SIZE	10
 #define BREAKPOINT	0xcc
 #define SYSCALL_UPROBE	336
 
@@ -147,13 +148,13 @@ TEST_F(calls, vfork_returns_twice)
 
 static void (*in_probed)(void);
 
-/* Returns the address of a no-op on its way out. */
+/* Returns the address of a long no-op on its way out. A short one follows that. */
 static noinline const uint8_t *call_and_pass_nop(void)
 {
 	const uint8_t *nop;
 
 	in_probed();
-	asm volatile(".balign 16; 1: " LONG_NOP "; lea 1b(%%rip), %0" : "=r"(nop));
+	asm volatile(".balign 16; 1: " LONG_NOP "; nop; lea 1b(%%rip), %0" : "=r"(nop));
 	return nop;
 }
 
@@ -185,11 +186,11 @@ TEST_F(calls, uprobe_on_a_long_nop)
 	bool has_trampolines = syscall(SYSCALL_UPROBE) < 0 && errno == EPROTO;
 
 	require_file(UPROBE_PMU, "CONFIG_UPROBE_EVENTS");
-	require(has_trampolines, "a kernel without the uprobe system call cannot probe this no-op");
 	in_probed = do_nothing;
-	probed_nop = call_and_pass_nop();
+	/* An older kernel refuses to probe the long no-op, so it gets the short one. */
+	probed_nop = call_and_pass_nop() + (has_trampolines ? 0 : LONG_NOP_SIZE);
 	EXPECT_TRUE(thread_shows(&self->capture, look_under_probe));
-	EXPECT_TRUE(probe_is_call);
+	EXPECT_EQ(has_trampolines, probe_is_call);
 }
 
 static void (*thrower)(void);
