@@ -35,10 +35,12 @@ static bool is_frozen(struct live_thread *thread)
 /* A tail call may leave no function of FUSE's in the stack, so the file is asked too. */
 static bool is_in_fuse(const struct thread *thread, const struct descriptor_set *files)
 {
+	if (thread_is_in_kernel(thread, "fuse_"))
+		return true;
 	for (size_t i = 0; i < files->count; i++)
 		if (file_is_on_fuse(thread->tid, files->all[i].descriptor->fd))
 			return true;
-	return thread_is_in_kernel(thread, "fuse_");
+	return false;
 }
 
 /* A read asks the server in the background, and then waits for the page. */
