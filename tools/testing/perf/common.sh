@@ -6,9 +6,10 @@
 . "$(dirname "${BASH_SOURCE[0]}")/../lib/tap.sh"
 
 if [[ ${LBRVM_NO_BUILD-} != 1 ]]; then
-	must "$LBR_ROOT/scripts/build" perf-stock
-	must "$LBR_ROOT/scripts/build" perf-patched
-	[[ ${LBR_TEST_MAINLINE-} != 1 ]] || must "$LBR_ROOT/scripts/build" rig mainline
+	perfs=(perf-stock perf-patched)
+	[[ ${LBR_TEST_MAINLINE-} != 1 ]] || perfs=(perf-mainline-stock perf-mainline)
+	must "$LBR_ROOT/scripts/build" "${perfs[0]}"
+	must "$LBR_ROOT/scripts/build" "${perfs[1]}"
 fi
 # shellcheck disable=SC2034 # for the suites
 stock=$("$LBR_ROOT/scripts/cache-path" perf-stock)

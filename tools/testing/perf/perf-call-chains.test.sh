@@ -31,11 +31,10 @@ chains() {
 
 # exchanges PERF FILE: the chains of the samples that were taken below exchange() and read().
 exchanges() {
-	chains "$@" | grep -E "exchange [^ ]*read[^ ]*\$"
-}
+	local leaves=1
 
-stock_exchanges() {
-	chains "$stock" "$1" | grep -E "exchange( [^ ]*read[^ ]*){$stock_leaves}\$"
+	[[ $1 != "$stock" ]] || leaves=$stock_leaves
+	chains "$@" | grep -E "exchange( [^ ]*read[^ ]*){$leaves}\$"
 }
 
 # whole DEPTH: a pattern for the true chain of "deep-switches DEPTH".
@@ -83,13 +82,13 @@ like "its table gives the share of short stacks" \
 	"$("$patched" report -q -i too-deep-injected.data --sort symbol -g none)" '%.* \[truncated\]'
 
 all_like "unpatched perf records and shows a stack that the hardware holds" \
-	"$(stock_exchanges stock-shallow.data)" "^$START( descend){5} exchange( [^ ]+){$stock_leaves}\$"
+	"$(exchanges "$stock" stock-shallow.data)" "^$START( descend){5} exchange( [^ ]+){$stock_leaves}\$"
 cut_short="( descend){$((HARDWARE_DEPTH - 2))} exchange"
 all_like "it cuts a deeper one, which then starts from address 0" \
-	"$(stock_exchanges stock-deep.data)" "^0$cut_short( [^ ]+){$stock_leaves}\$"
+	"$(exchanges "$stock" stock-deep.data)" "^0$cut_short( [^ ]+){$stock_leaves}\$"
 check_chains "our perf shows that as [truncated]" stock-deep "^\[truncated\]$cut_short $READ\$"
 all_like "unpatched perf shows all of a deep stack that ours recorded" \
-	"$(stock_exchanges patched-deep-injected.data)" "^$START( descend){95} exchange( [^ ]+){$stock_leaves}\$"
+	"$(exchanges "$stock" patched-deep-injected.data)" "^$START( descend){95} exchange( [^ ]+){$stock_leaves}\$"
 all_like "beside a counter's samples, our perf keeps to the depth that --stitch-lbr has room for" \
 	"$(exchanges "$patched" mixed.data)" "^\[truncated\]$cut_short $READ\$"
 for name in stock-deep too-deep mixed; do

@@ -223,7 +223,8 @@ expect "sample types that differ" "a=299 a=1 b=90 c=7 c=3" "" \
 	< <(stat_events "branches weight" no-period && grep -v runtime <<<"$stats" &&
 		echo "530 0 5 sched_stat_wait 5 3")
 is "a field after a branch stack without hw_idx stays in place" \
-	"$("$stock" script -i out.data -F weight | uniq | xargs)" 777
+	"$("$stock" script -i out.data -F weight 2>&1 | grep -v 'missing HEADER_NRCPUS' |
+		uniq | xargs)" 777
 check "perf's own test of writing such a sample" \
 	grep -q ': Ok$' <("$patched" test -F "Sample parsing" 2>&1)
 expect "schedstats on, one state" "b=90" "" --sched-states=uninterruptible \
